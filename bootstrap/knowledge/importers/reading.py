@@ -1,0 +1,45 @@
+"""What every importer needs: upstream's files, and the project's own corrections to them."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from bootstrap.core.versions import Minor
+
+OLDEST = Minor(1, 19)
+
+
+class Copy:
+    """A folder of upstream's files. It remembers the last one read, to name it when an importer trips."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.last = folder
+
+    def files(self, *patterns: str) -> list[Path]:
+        return [path for pattern in patterns for path in sorted(self.folder.glob(pattern))]
+
+    def text(self, path: Path | str) -> str:
+        self.last = self.folder / path
+        return self.last.read_text(encoding="utf-8-sig")
+
+    def json(self, path: Path | str) -> Any:
+        return json.loads(self.text(path))
+
+    def yaml(self, path: Path | str) -> Any:
+        return _strings(self.text(path))
+
+
+def curated(name: str) -> Any:
+    return _strings((Path(__file__).parent / "curated" / f"{name}.yaml").read_text(encoding="utf-8"))
+
+
+def without_blanks(row: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in row.items() if value}
+
+
+def _strings(text: str) -> Any:
+    """Every scalar stays text, or release 1.30 would be the number 1.3."""
+    return yaml.load(text, yaml.CBaseLoader)
