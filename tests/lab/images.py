@@ -1,0 +1,176 @@
+"""One-layer images, built from the parts and named as kubeadm asks for them."""
+
+import gzip
+import hashlib
+import io
+import json
+import re
+import tarfile
+from pathlib import Path
+
+from tests.lab import parts
+from tests.lab.home import PARTS, REGISTRY, building, sh, write
+
+ETCD_TAG = "3.5.16-0"
+BUSYBOX = "lab.test/busybox:1"
+HAPROXY = "docker.io/library/haproxy:2.6"
+LIBRARIES = "usr/lib/x86_64-linux-gnu"
+MANIFEST = "application/vnd.oci.image.manifest.v1+json"
+
+# kubeadm's upgrade health check runs `/pause -v`.
+PAUSE = """
+#include <signal.h>
+#include <unistd.h>
+static void leave(int number) { _exit(0); }
+int main(int count, char **words) {
+    if (count > 1) return 0;
+    signal(SIGINT, leave); signal(SIGTERM, leave); signal(SIGCHLD, SIG_IGN);
+    for (;;) pause();
+}
+"""
+# CoreDNS 1.8.4 refuses the `disable` lines of a newer kubeadm's Corefile.
+COREDNS_ENTRY = """#!/bin/busybox sh
+/bin/busybox grep -v '^ *disable ' /etc/coredns/Corefile > /dev/shm/Corefile
+exec /coredns -conf /dev/shm/Corefile
+"""
+
+
+def publish_release(version, coredns_tag, pause_tag):
+    binaries = parts.kubernetes(version)
+    for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler"):
+        image = _image(f"{name}-{version}", lambda name=name: _programs(binaries / name))
+        publish(image, name, f"v{version}")
+    publish(_image(f"kube-proxy-{version}", lambda: _kube_proxy(binaries)), "kube-proxy", f"v{version}")
+    publish(_image("etcd", lambda: _programs(*etcd_programs())), "etcd", ETCD_TAG)
+    publish(_image("pause", _pause, "/pause"), "pause", pause_tag)
+    publish(_image("coredns", _coredns, "/entry"), "coredns/coredns", coredns_tag)
+    publish(_image("haproxy", _haproxy), "library/haproxy", HAPROXY.rpartition(":")[2])
+    publish(_image("busybox", _busybox), "busybox", "1")
+
+
+def etcd_programs():
+    return sorted((parts.debs("trixie", "etcd-server", "etcd-client") / "usr/bin").iterdir())
+
+
+def publish(image, repository, tag):
+    """Put an image where docker-registry's file system driver keeps it."""
+    top = REGISTRY / "docker/registry/v2"
+    links = top / "repositories" / repository
+    for blob in image.iterdir():
+        digest = _digest(blob)
+        hexadecimal = digest.removeprefix("sha256:")
+        data = top / "blobs/sha256" / hexadecimal[:2] / hexadecimal / "data"
+        if not data.exists():
+            data.parent.mkdir(parents=True, exist_ok=True)
+            data.hardlink_to(blob)
+        places = ["_layers/sha256/" + hexadecimal]
+        if blob.name == "manifest":
+            places = [f"_manifests/revisions/sha256/{hexadecimal}", f"_manifests/tags/{tag}/current"]
+        for place in places:
+            write(links / place / "link", digest)
+
+
+def busybox_archive():
+    """In `docker save` form, which containerd reads too."""
+    archive = PARTS / "busybox-archive" / "busybox.tar"
+    if not archive.exists():
+        image = _image("busybox", _busybox)
+        listing = [{"Config": "config", "RepoTags": [BUSYBOX], "Layers": ["layer"]}]
+        files = {"manifest.json": json.dumps(listing).encode(), "config": image / "config", "layer": image / "layer"}
+        with building(archive.parent) as partial:
+            write(partial / archive.name, tarred(files))
+    return archive
+
+
+def tarred(files):
+    """A tar of names and their content: bytes, a Path to read, or a string that is a link's target."""
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as tar:
+        for name, content in sorted(files.items()):
+            entry = tarfile.TarInfo(name)
+            entry.mode = 0o755
+            if isinstance(content, str):
+                entry.type, entry.linkname = tarfile.SYMTYPE, content
+                tar.addfile(entry)
+            else:
+                data = content.read_bytes() if isinstance(content, Path) else content
+                entry.size = len(data)
+                tar.addfile(entry, io.BytesIO(data))
+    return buffer.getvalue()
+
+
+def _image(name, files, entrypoint=None):
+    folder = PARTS / f"image-{name}"
+    if not folder.exists():
+        with building(folder) as partial:
+            layer = tarred(files())
+            write(partial / "layer", gzip.compress(layer, 1, mtime=0))
+            config = {
+                "architecture": "amd64",
+                "os": "linux",
+                "config": {"Env": ["PATH=/usr/local/bin:/bin"], "Entrypoint": entrypoint and [entrypoint]},
+                "rootfs": {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer).hexdigest()}"]},
+            }
+            write(partial / "config", json.dumps(config))
+            manifest = {
+                "schemaVersion": 2,
+                "mediaType": MANIFEST,
+                "config": _descriptor(partial / "config", "config.v1+json"),
+                "layers": [_descriptor(partial / "layer", "layer.v1.tar+gzip")],
+            }
+            write(partial / "manifest", json.dumps(manifest))
+    return folder
+
+
+def _digest(path):
+    with path.open("rb") as file:
+        return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
+
+
+def _descriptor(path, kind):
+    return {"mediaType": f"application/vnd.oci.image.{kind}", "digest": _digest(path), "size": path.stat().st_size}
+
+
+def _programs(*programs, libraries=()):
+    """Programs with glibc, its loader, and every library that they link."""
+    system = parts.rootfs() / LIBRARIES
+    loader = system / "ld-linux-x86-64.so.2"
+    search = ":".join(map(str, (*libraries, system)))
+    files = {"lib64/ld-linux-x86-64.so.2": loader}
+    files |= {f"{LIBRARIES}/{name}": system / name for name in ("libc.so.6", "libpthread.so.0", "libresolv.so.2")}
+    for program in programs:
+        files[f"usr/local/bin/{program.name}"] = program
+        listing = sh(loader, "--library-path", search, "--list", program, check=False)
+        files |= {f"{LIBRARIES}/{name}": Path(path) for name, path in re.findall(r"(lib\S+\.so\S*) => (/\S+)", listing)}
+    return files
+
+
+def _kube_proxy(binaries):
+    root = parts.rootfs()
+    tools = [root / "usr/sbin" / name for name in ("nft", "conntrack", "xtables-nft-multi")]
+    files = _programs(binaries / "kube-proxy", *tools)
+    files |= {f"{LIBRARIES}/xtables/{path.name}": path for path in (root / LIBRARIES / "xtables").iterdir()}
+    files |= {f"{LIBRARIES}/libm.so.6": root / LIBRARIES / "libm.so.6", "etc/protocols": root / "etc/protocols"}
+    names = (family + verb for family in ("iptables", "ip6tables") for verb in ("", "-save", "-restore"))
+    return files | {f"usr/local/bin/{name}": "xtables-nft-multi" for name in names}
+
+
+def _pause():
+    program = PARTS / "pause"
+    sh("gcc", "-Os", "-static", "-s", "-xc", "-", "-o", program, input=PAUSE)
+    return {"pause": program}
+
+
+def _busybox():
+    program = parts.debs("bookworm", "busybox-static") / "usr/bin/busybox"
+    return {f"bin/{name}": "busybox" for name in sh(program, "--list").split()} | {"bin/busybox": program}
+
+
+def _coredns():
+    coredns = parts.conda("coredns", "coredns==1.8.4") / "coredns"
+    return {"coredns": coredns, "entry": COREDNS_ENTRY.encode(), "bin/busybox": _busybox()["bin/busybox"]}
+
+
+def _haproxy():
+    root = parts.debs("bookworm", "haproxy", "liblua5.3-0", "libopentracing-c-wrapper0", "libopentracing1")
+    return _programs(root / "usr/sbin/haproxy", libraries=[root / LIBRARIES])
