@@ -1,0 +1,49 @@
+"""The operator's own keys, from `Cluster.containerd`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from bootstrap.core.findings import Blocked, blocker
+from bootstrap.plan.runtimes import containerd_keys as keys
+from bootstrap.plan.runtimes.containerd_config import Config
+from bootstrap.plan.runtimes.containerd_settings import reads_bin_dirs
+from bootstrap.plan.runtimes.toml_file import Key, dotted, leaves, same
+
+
+def extra_keys(config: Config, extra: Mapping[str, Any]) -> dict[Key, Any]:
+    found = {}
+    for written, value in leaves(extra):
+        key = keys.in_version_3(written)
+        if cause := _fault(key, value):
+            message = f"Cluster.containerd cannot set {dotted(written)}: {cause}"
+            raise Blocked(blocker("containerd-extra-invalid", message, "Correct or remove that key."))
+        if key == keys.BIN_DIRS and isinstance(value, list) and value and not reads_bin_dirs(config):
+            key, value = keys.BIN_DIR, value[0]
+        found[key] = value
+    return found
+
+
+def check_kept(config: Config, extra: Mapping[Key, Any]) -> None:
+    for key, value in extra.items():
+        if not same(config.get(key), value):
+            file, spelt = config.place(key)
+            message = f"Cluster.containerd sets {dotted(spelt)}, and the rest of the cluster's file needs another value"
+            fix = (
+                "Remove that key. The pause image follows imageRepository, the cgroup driver cgroupDriver, "
+                "the CNI folders Cluster.network, and registries Cluster.mirrors."
+            )
+            raise Blocked(blocker("containerd-extra-conflict", message, fix, file=file.path))
+
+
+def _fault(key: Key, value: Any) -> str | None:
+    if key[0] in ("version", "imports"):
+        return "it decides how the host's own files are read"
+    if key[0] == "plugins" and not (len(key) > 2 and key[1].startswith("io.containerd.")):
+        return f'a plugin\'s keys are nested under its full name, such as "{keys.CRI[1]}"'
+    return "TOML has no empty value" if _has_null(value) else None
+
+
+def _has_null(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        return _has_null(list(value.values()))
+    return any(map(_has_null, value)) if isinstance(value, list) else value is None

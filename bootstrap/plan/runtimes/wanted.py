@@ -1,0 +1,69 @@
+"""What a cluster needs of a runtime, and a file that brings it about."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+CA_NAME = "kubewright-ca.crt"
+
+
+@dataclass(frozen=True)
+class Wanted:
+    pause_image: str
+    systemd_cgroup: bool
+    cni_bin_dir: str | None = None
+    """None leaves it as it is."""
+    cni_conf_dir: str | None = None
+    """None leaves it as it is."""
+    extra: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """`Cluster.containerd`."""
+    mirrors: Mapping[str, str] = field(default_factory=dict)
+    """A registry, and the URL of its mirror."""
+    ca_pem: str | None = None
+    credentials: Mapping[str, tuple[str, str]] = field(default_factory=dict, repr=False)
+    """A registry's or a mirror's host, and its user and password."""
+    registries: tuple[str, ...] = ()
+    """Every registry that images come from."""
+
+    @property
+    def tls_hosts(self) -> list[str]:
+        """The hosts that may show a certificate of the private CA."""
+        mirrors = [Mirror.parse(url) for url in self.mirrors.values()]
+        plain = {mirror.host for mirror in mirrors if not mirror.tls}
+        return sorted({*self.registries, *(mirror.host for mirror in mirrors)} - plain)
+
+
+@dataclass(frozen=True)
+class RuntimeFile:
+    path: str
+    content: str = field(repr=False)
+    mode: int = 0o644
+    secret: bool = False
+    """Never shown in a diff."""
+    restart: bool = True
+    """The runtime must restart to see it."""
+
+
+def file_with(path: str, content: str, *, secret: bool, restart: bool = True) -> RuntimeFile:
+    return RuntimeFile(path, content, 0o600 if secret else 0o644, secret, restart)
+
+
+@dataclass(frozen=True)
+class Mirror:
+    tls: bool
+    host: str
+    prefix: str
+    """What goes before a repository's name: empty, or with a leading slash."""
+
+    @classmethod
+    def parse(cls, url: str) -> "Mirror":
+        parts = urlsplit(url if "://" in url else f"https://{url}")
+        path = parts.path.rstrip("/") + "/"
+        prefix = path.removeprefix("/v2") if path.startswith("/v2/") else path
+        return cls(parts.scheme != "http", parts.netloc.rpartition("@")[2], prefix.rstrip("/"))
+
+    @property
+    def endpoint(self) -> str:
+        """The registry API puts a prefix after /v2, as part of the repository's name."""
+        return f"{'https' if self.tls else 'http'}://{self.host}{self.prefix and '/v2' + self.prefix}"
