@@ -1,10 +1,11 @@
 """The `Cluster` document: the only kind in the config file that is Kubewright's own."""
 
-from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
+
+from bootstrap.config import cluster_values as values
 
 RuntimeName = Literal["containerd", "cri-o", "cri-dockerd"]
 
@@ -16,81 +17,132 @@ class Section(BaseModel):
 class Ssh(Section):
     """What is left out comes from OpenSSH's own configuration."""
 
-    user: str | None = None
-    port: int | None = None
-    identity_file: Path | None = None
-    proxy_jump: str | None = None
-    config_file: Path | None = None
+    user: values.SshWord | None = None
+    """Who to log in as: root, or a user who may use sudo."""
+    port: values.Port | None = None
+    """The port of the SSH server."""
+    identity_file: values.File | None = None
+    """The private key to log in with."""
+    proxy_jump: values.SshWord | None = None
+    """A bastion, as `ssh -J` takes it."""
+    config_file: values.File | None = None
     """Read in place of ~/.ssh/config."""
 
 
 class Taint(Section):
-    key: str
-    value: str = ""
+    """Keeps pods off a node unless they tolerate it."""
+
+    key: values.LabelKey
+    """The taint's name."""
+    value: values.LabelValue = ""
+    """Its value, if it has one."""
     effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
+    """What happens to pods that do not tolerate it."""
 
 
 class Node(Section):
-    address: str
+    """One host. An address alone is short for `{address: ADDRESS}`."""
+
+    address: values.Address
     """What `ssh` is given: a host name, an address or an alias from ~/.ssh/config."""
-    name: str | None = None
+    name: values.NodeName | None = None
     """The Node's name. Default: the host's own name, in lower case."""
-    node_ip: str | None = Field(None, alias="nodeIP")
+    node_ip: values.Ip | None = Field(None, alias="nodeIP")
     """The address that the other nodes use. Default: the one by which this host reaches them."""
-    labels: dict[str, str] = {}
+    labels: dict[values.LabelKey, values.LabelValue] = {}
+    """Labels to set on the Node."""
     taints: tuple[Taint, ...] | None = None
+    """Taints to register with. Default: kubeadm's on a control plane, unless the file has no workers."""
     runtime: RuntimeName | None = None
-    """Which runtime to use where two answer."""
+    """Which runtime to use where two answer. Default: the cluster's."""
     ssh: Ssh = Ssh()
+    """Settings for this host that differ from the cluster's."""
+
+
+def _node_from_address(value: Any) -> Any:
+    return value if isinstance(value, dict | list | Node | None) else {"address": value}
+
+
+def _at_least_one(nodes: tuple[Node, ...]) -> tuple[Node, ...]:
+    if not nodes:
+        raise values.Unfit("a list of one host or more", "name a host, as in `controlPlanes: [cp-1]`")
+    return nodes
+
+
+Host = Annotated[Node, BeforeValidator(_node_from_address, json_schema_input_type=str | Node)]
 
 
 class Mirrors(Section):
-    kubernetes: str = "https://dl.k8s.io"
-    github: str = "https://github.com"
-    github_raw: str = "https://raw.githubusercontent.com"
-    packages: str = "https://pkgs.k8s.io"
-    registries: dict[str, str] = {}
+    """Where files and images come from when there is no bundle."""
+
+    kubernetes: values.Url = "https://dl.k8s.io"
+    """Serves kubeadm, kubelet and kubectl, laid out like dl.k8s.io."""
+    github: values.Url = "https://github.com"
+    """Serves the releases of containerd, runc, etcd and the CNI plugins, laid out like github.com."""
+    github_raw: values.Url = "https://raw.githubusercontent.com"
+    """Serves single files of Kubernetes' source, laid out like raw.githubusercontent.com."""
+    packages: values.Url = "https://pkgs.k8s.io"
+    """Serves deb and rpm packages, laid out like pkgs.k8s.io."""
+    registries: dict[values.Registry, values.Url] = {}
     """A registry's host name, and the URL of the mirror that serves its images."""
-    ca_file: Path | None = None
+    ca_file: values.File | None = None
     """A private CA to trust, on the controller and in the hosts' runtimes."""
-    auth_file: Path | None = None
+    auth_file: values.File | None = None
     """Registry credentials, in the form of Docker's config.json."""
 
 
 class Proxy(Section):
     """For the hosts' runtimes. The controller follows its own proxy variables."""
 
-    http: str | None = Field(None, repr=False)
-    https: str | None = Field(None, repr=False)
-    no_proxy: tuple[str, ...] = ()
+    http: values.ProxyUrl | None = Field(None, repr=False)
+    """The proxy for http:// addresses."""
+    https: values.ProxyUrl | None = Field(None, repr=False)
+    """The proxy for https:// addresses."""
+    no_proxy: tuple[values.Word, ...] = ()
+    """Names and ranges to reach without the proxy."""
 
 
 class Versions(Section):
     """Versions of the programs beside Kubernetes. Each has a default."""
 
-    cni_plugins: str | None = None
-    containerd: str | None = None
-    runc: str | None = None
-    haproxy_image: str | None = None
+    cni_plugins: values.Release | None = None
+    """The reference CNI plugins."""
+    containerd: values.Release | None = None
+    """containerd, for hosts that have no runtime."""
+    runc: values.Release | None = None
+    """runc, for hosts that have no runtime."""
+    haproxy_image: values.Word | None = None
+    """The image by which workers reach several control planes."""
 
 
 class Upgrade(Section):
-    max_unavailable: int = Field(1, ge=1)
+    """How nodes are drained."""
+
+    max_unavailable: values.Count = 1
     """Workers drained at once, after the canary."""
-    drain_timeout_seconds: int = Field(300, ge=1)
+    drain_timeout_seconds: values.Count = 300
+    """How long one node's drain may take."""
     delete_empty_dir_data: bool = False
     """Let a drain evict pods that keep data in an emptyDir volume."""
 
 
 class Cluster(Section):
+    """The hosts of one cluster, and how Kubewright reaches and supplies them."""
+
     api_version: Literal["kubewright/v1"]
+    """The version of this format."""
     kind: Literal["Cluster"]
-    name: str
+    """The kind of this document."""
+    name: values.ClusterName
+    """The cluster's name: lower-case letters, digits and `-`."""
     ssh: Ssh = Ssh()
-    control_planes: tuple[Node, ...]
-    workers: tuple[Node, ...] = ()
-    bundle: Path | None = None
-    """Leave out when online."""
+    """How to log in to every host."""
+    control_planes: Annotated[tuple[Host, ...], AfterValidator(_at_least_one), Field(json_schema_extra={"minItems": 1})]
+    """The hosts that run the API server and etcd."""
+    workers: tuple[Host, ...] = ()
+    """The other hosts. With none, pods run on the control planes."""
+    bundle: values.File | None = None
+    """The offline bundle to install from. Leave out when online."""
     bundle_signers: tuple[str, ...] = ()
     """SSH public keys. If given, the bundle must be signed by one of them."""
     network: Literal["routed", "none"] = "routed"
@@ -100,10 +152,14 @@ class Cluster(Section):
     containerd: dict[str, Any] = {}
     """Extra keys for containerd's config, nested as its tables are."""
     mirrors: Mirrors = Mirrors()
+    """Where files and images come from when there is no bundle."""
     proxy: Proxy = Proxy()
+    """The proxy through which the hosts' runtimes pull images."""
     versions: Versions = Versions()
-    extra_images: tuple[str, ...] = ()
+    """Versions of the programs beside Kubernetes."""
+    extra_images: tuple[values.Word, ...] = ()
     """Images to bundle and load on every node."""
     upgrade: Upgrade = Upgrade()
-    ignore: tuple[str, ...] = ()
+    """How nodes are drained in an upgrade."""
+    ignore: tuple[values.Word, ...] = ()
     """Findings waived, as ID or ID:HOST-OR-OBJECT."""

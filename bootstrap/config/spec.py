@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,8 @@ class Spec:
     lines: Mapping[tuple[str, KeyPath], int] = field(repr=False)
     findings: tuple[Finding, ...]
     """Warnings and notes from reading the file."""
+    api_versions: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Each kind's apiVersion as the file has it."""
 
     @property
     def cluster(self) -> Cluster:
@@ -78,11 +81,13 @@ class Spec:
         routed = self.declared_cluster is not None and self.declared_cluster.network == "routed"
         default = "10.244.0.0/16" if routed else None
         subnet: str | None = self.get("ClusterConfiguration", "networking", "podSubnet", default=default)
-        return subnet
+        return subnet and _without_host_bits(subnet)
 
     @property
     def service_subnet(self) -> str:
-        return str(self.get("ClusterConfiguration", "networking", "serviceSubnet", default="10.96.0.0/12"))
+        return _without_host_bits(
+            self.get("ClusterConfiguration", "networking", "serviceSubnet", default="10.96.0.0/12")
+        )
 
     @property
     def dns_domain(self) -> str:
@@ -103,3 +108,8 @@ class Spec:
     def endpoint(self) -> str:
         default = f"{self.cluster.name}-api:{self.api_port}"
         return str(self.get("ClusterConfiguration", "controlPlaneEndpoint", default=default))
+
+
+def _without_host_bits(subnets: str) -> str:
+    """kubeadm takes 10.244.0.1/16 for 10.244.0.0/16."""
+    return ",".join(str(ip_network(each, strict=False)) for each in subnets.split(","))

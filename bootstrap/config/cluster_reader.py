@@ -1,0 +1,156 @@
+"""The `Cluster` document to its model, with a finding at the right line for every fault."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
+
+from bootstrap.config import cluster as model
+from bootstrap.config.cluster_values import Unfit
+from bootstrap.config.faults import Faults, dotted, shown
+from bootstrap.config.kinds import KINDS, header
+from bootstrap.config.spec import KeyPath
+from bootstrap.config.tables import structures
+from bootstrap.core.documents import pairs, to_data
+from bootstrap.core.findings import blocker
+
+_ROLES = ("controlPlanes", "workers")
+_SECTIONS: dict[str, type[model.Section]] = {
+    "": model.Cluster,
+    "ssh": model.Ssh,
+    "controlPlanes": model.Node,
+    "workers": model.Node,
+    "taints": model.Taint,
+    "mirrors": model.Mirrors,
+    "proxy": model.Proxy,
+    "versions": model.Versions,
+    "upgrade": model.Upgrade,
+}
+_WANTED = {
+    "tuple": ("a list", "start each entry with `- `, or write [one, two]"),
+    "int": ("a whole number", "write digits alone, with no quotes and no unit"),
+    "bool": ("true or false", "write true or false, with no quotes"),
+}
+
+
+def read_cluster(faults: Faults, folder: Path) -> tuple[model.Cluster | None, dict[KeyPath, int]]:
+    """The model, less any section that has a fault, and the line of every key."""
+    places = dict(_places(faults.document.node, faults.document.node, ()))
+    lines = {path: faults.document.line_of(key) for path, (key, _) in places.items()}
+    data = _without_blanks(to_data(faults.document.node)) | header("Cluster")
+    _repeated_hosts(faults, data, lines)
+    try:
+        return _validated(data, folder), lines
+    except ValidationError as invalid:
+        for error in invalid.errors():
+            _report(faults, places, error)
+            data.pop(error["loc"][0], None)
+    with suppress(ValidationError):
+        return _validated(data, folder), lines
+    return None, lines
+
+
+def _validated(data: dict[str, Any], folder: Path) -> model.Cluster:
+    cluster = model.Cluster.model_validate(data, context={"folder": folder})
+
+    def merged(nodes: tuple[model.Node, ...]) -> tuple[model.Node, ...]:
+        return tuple(
+            node.model_copy(
+                update={
+                    "ssh": cluster.ssh.model_copy(update=node.ssh.model_dump(exclude_none=True)),
+                    "runtime": node.runtime or cluster.runtime,
+                }
+            )
+            for node in nodes
+        )
+
+    return cluster.model_copy(
+        update={"control_planes": merged(cluster.control_planes), "workers": merged(cluster.workers)}
+    )
+
+
+def _places(key: Node, node: Node, path: KeyPath) -> Iterator[tuple[KeyPath, tuple[Node, Node]]]:
+    yield path, (key, node)
+    if isinstance(node, MappingNode):
+        for name, value in pairs(node):
+            yield from _places(name, value, (*path, name.value))
+    elif isinstance(node, SequenceNode):
+        for index, item in enumerate(node.value):
+            yield from _places(item, item, (*path, index))
+
+
+def _without_blanks(data: Any, name: str = "") -> Any:
+    """`workers:` with nothing under it is the same as no `workers`, and a label with no value has an empty one."""
+    if isinstance(data, list):
+        return [_without_blanks(item) for item in data]
+    if not isinstance(data, dict):
+        return data
+    if name == "labels":
+        return {key: "" if value is None else value for key, value in data.items()}
+    return {key: _without_blanks(value, key) for key, value in data.items() if value is not None}
+
+
+def _report(faults: Faults, places: dict[KeyPath, tuple[Node, Node]], error: ErrorDetails) -> None:
+    path = tuple(part for part in error["loc"] if part != "[key]")
+    found = next(path[:length] for length in range(len(path), -1, -1) if path[:length] in places)
+    key, node = places[found]
+    text = node.value if isinstance(node, ScalarNode) else ""
+    kind, context = error["type"], error.get("ctx", {})
+    if kind == "missing":
+        faults.missing(key, path)
+    elif kind == "extra_forbidden":
+        section = _SECTIONS[next((part for part in reversed(path[:-1]) if isinstance(part, str)), "")]
+        faults.unknown_field(key, path, "Cluster", _names(section), _home(str(path[-1])))
+    elif isinstance(unfit := context.get("error"), Unfit):
+        if error["loc"][-1] == "[key]":
+            faults.bad_value(key, str(path[-1]), path[:-1], f"keyed by {unfit.wanted}", unfit.fix)
+        else:
+            faults.bad_value(key, text, found, unfit.wanted, unfit.fix)
+    elif kind == "literal_error":
+        faults.bad_choice(key, text, found, re.findall(r"'([^']+)'", context["expected"]))
+    elif kind in ("string_type", "path_type"):
+        faults.not_text(key, node, found, "write it with its patch, such as 1.7.1" if path[0] == "versions" else None)
+    elif "ge" in context or "le" in context:
+        limit = f"at least {context['ge']}" if "ge" in context else f"at most {context['le']}"
+        faults.bad_value(key, text, found, limit, "write a number in that range")
+    else:
+        wanted = _WANTED.get(kind.partition("_")[0], ("a mapping", "write `name: value` entries, indented under it"))
+        faults.wrong_type(key, node, found, *wanted)
+
+
+def _names(section: type[model.Section]) -> list[str]:
+    return [field.alias or name for name, field in section.model_fields.items()]
+
+
+def _home(name: str) -> str | None:
+    for key, section in _SECTIONS.items():
+        if name in _names(section):
+            place = "in a host's entry" if section is model.Node else f"under `{key}`"
+            return place if key else "at the top level of Cluster"
+    return next((f"in a {kind} document" for kind in KINDS if name in structures().get(kind, {})), None)
+
+
+def _repeated_hosts(faults: Faults, data: dict[str, Any], lines: dict[KeyPath, int]) -> None:
+    hosts = [
+        ((role, index), host if isinstance(host, dict) else {"address": host})
+        for role in _ROLES
+        if isinstance(data.get(role), list)
+        for index, host in enumerate(data[role])
+    ]
+    fixes = {
+        "address": "list each host once; hosts behind one address each need an alias in ~/.ssh/config",
+        "name": "give each node its own name",
+        "nodeIP": "give each node its own address",
+    }
+    for field, fix in fixes.items():
+        first: dict[str, KeyPath] = {}
+        for path, host in hosts:
+            if isinstance(value := host.get(field), str) and (other := first.setdefault(value.lower(), path)) != path:
+                message = f"`{dotted(path)}` has the same {field} as `{dotted(other)}`: {shown(value)}"
+                line = lines.get((*path, field), lines[path])
+                faults.add(blocker("config-duplicate-host", message, fix, file=faults.file, line=line))
