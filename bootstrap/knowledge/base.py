@@ -81,17 +81,22 @@ class Knowledge:
         metrics = {
             name: RemovedMetric(Minor.parse(row["removed"]), row.get("replacement"))
             for name, row in self.rows("metrics").items()
-            if "removed" in row
         }
         return {name: metric for name, metric in metrics.items() if metric.removed <= target}
 
     @cached_property
     def cves(self) -> Mapping[str, Cve]:
-        return {id: Cve.from_row(id, row) for id, row in self.rows("cves").items()}
+        cves = (Cve.from_row(id, row) for id, row in self.rows("cves").items())
+        return {cve.id: cve._replace(fixed_in=tuple(filter(self._can_exist, cve.fixed_in))) for cve in cves}
+
+    def _can_exist(self, fix: Version) -> bool:
+        """A record that gives only the last affected patch implies a next one, which a closed branch never gets."""
+        newest, end = self.newest_patch(fix.branch), self.end_of_life(fix.branch)
+        return not (newest and end and fix > newest and end < self.date)
 
     def cves_affecting(self, version: Version, component: str | None = None) -> list[Cve]:
         """On Linux, the gravest first."""
-        found = [cve for cve in self.cves.values() if cve.affects(version) and component in (None, *cve.components)]
+        found = [cve for cve in self.cves.values() if cve.affects(version) and (not component or cve.is_in(component))]
         return sorted(found, key=lambda cve: (-(cve.score or 0), cve.id))
 
 

@@ -39,6 +39,10 @@ class Cve(NamedTuple):
         # A branch without a fix of its own was either out of support by then, or cut after the fix.
         return not self.fixed_in or version < self.fixed_in[-1]
 
+    def is_in(self, component: str) -> bool:
+        """A record that names only `kubernetes` may concern any component."""
+        return component in self.components or "kubernetes" in self.components
+
     def to_json(self) -> dict[str, Any]:
         return {
             "id": self.id,

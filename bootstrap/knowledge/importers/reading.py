@@ -1,6 +1,8 @@
 """What every importer needs: upstream's files, and the project's own corrections to them."""
 
 import json
+import re
+from collections.abc import Set
 from pathlib import Path
 from typing import Any
 
@@ -43,3 +45,18 @@ def without_blanks(row: dict[str, Any]) -> dict[str, Any]:
 def _strings(text: str) -> Any:
     """Every scalar stays text, or release 1.30 would be the number 1.3."""
     return yaml.load(text, yaml.CBaseLoader)
+
+
+def link(source: str) -> str:
+    return f"https://github.com/kubernetes/kubernetes/pull/{source}" if source.isdigit() else source
+
+
+def minor_of(text: str) -> Minor:
+    """The minor in a file's name or in a version of either length."""
+    return Minor.parse(re.findall(r"\d+\.\d+", text)[0])
+
+
+def require_overlap(before: Set[str], after: Set[str]) -> None:
+    """A list that was cut short would otherwise read as a mass removal."""
+    if not after or len(before & after) < 0.7 * len(before):
+        raise ValueError(f"it keeps only {len(before & after)} of the {len(before)} names of the release before")

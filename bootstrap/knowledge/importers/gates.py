@@ -1,0 +1,71 @@
+"""When each feature gate came, was locked and went. The code's own lists overrule the website, which lags."""
+
+from typing import Any
+
+from bootstrap.core.versions import Minor
+from bootstrap.knowledge.importers.reading import Copy, curated, minor_of, require_overlap, without_blanks
+from bootstrap.knowledge.store import Rows
+
+
+def import_gates(copy: Copy, held: Rows) -> Rows:
+    rows = {name: dict(row) for name, row in held.items()}
+    for path in copy.files("feature-gates/website-feature-gates.json"):
+        rows |= {gate["title"]: _documented(gate) for gate in copy.json(path).values()}
+    for name, added in curated("gates")["client"]["added"].items():
+        rows.setdefault(name, {"added": added})
+    for path in copy.files("feature-gates/removed-in-*.json"):
+        for name in copy.json(path)["gates"]:
+            rows[name]["removed"] = str(minor_of(path.name))
+    spellings = curated("gates")["spellings"]["names"]
+    before: set[str] = set()
+    for path in copy.files("feature-gates/versioned_feature_list-*.yaml"):
+        minor = minor_of(path.name)
+        listed = {spellings.get(gate["name"], gate["name"]): gate["versionedSpecs"] for gate in copy.yaml(path)}
+        require_overlap(before, listed.keys())
+        for name in before - listed.keys():
+            rows[name]["removed"] = str(minor)
+        for name, specs in listed.items():
+            rows[name] = _listed(rows.get(name, {}), specs, minor, first_list=not before)
+        before = set(listed)
+    return rows
+
+
+def import_kubeadm_gates(copy: Copy, held: Rows) -> Rows:
+    source = copy.json("feature-gates/kubeadm-feature-gates.json")
+    rows = {
+        name: without_blanks(
+            {"added": gate["alpha"], "removed": gate.get("removed"), "locked": gate["ga"] and [gate["ga"], True]}
+        )
+        for name, gate in source["documented"].items()
+    }
+    for name in source["removed_in_1_37_per_release_notes"]:
+        rows[name]["removed"] = "1.37"
+    for minor, gates in source["in_code_by_minor"].items():
+        for name in gates:
+            rows[name]["listed"] = minor
+    return held | rows
+
+
+def _documented(gate: dict[str, Any]) -> dict[str, Any]:
+    first, last = gate["stages"][0], gate["stages"][-1]
+    row: dict[str, Any] = {"added": str(minor_of(first["fromVersion"]))}
+    if gate.get("removed"):
+        row["removed"] = str(minor_of(last.get("toVersion", last["fromVersion"])).plus(1))
+    # The website seldom says whether a stable gate is locked. Nearly all are.
+    if last.get("locked") or last["stage"] == "stable":
+        row["locked" if last.get("locked") else "stable"] = [str(minor_of(last["fromVersion"])), last["defaultValue"]]
+    return row
+
+
+def _listed(row: dict[str, Any], specs: list[dict[str, str]], minor: Minor, *, first_list: bool) -> dict[str, Any]:
+    added = minor_of(specs[0]["version"]) if first_list else minor
+    lock = next((spec for spec in specs if spec["lockToDefault"] == "true"), None)
+    still_to_go = "removed" in row and Minor.parse(row["removed"]) > minor
+    return without_blanks(
+        {
+            "added": str(min(added, Minor.parse(row.get("added", str(added))))),
+            "listed": str(minor),
+            "locked": lock and specs[-1]["lockToDefault"] == "true" and [lock["version"], lock["default"] == "true"],
+            "removed": still_to_go and row["removed"],
+        }
+    )
