@@ -52,7 +52,7 @@ def _documented(gate: dict[str, Any]) -> dict[str, Any]:
     if gate.get("removed"):
         row["removed"] = str(minor_of(last.get("toVersion", last["fromVersion"])).plus(1))
     # The website seldom says whether a stable gate is locked. Nearly all are.
-    if last.get("locked") or last["stage"] == "stable":
+    if "defaultValue" in last and (last.get("locked") or last["stage"] == "stable"):
         row["locked" if last.get("locked") else "stable"] = [str(minor_of(last["fromVersion"])), last["defaultValue"]]
     return row
 

@@ -67,6 +67,7 @@ CVE-2025-4563:
   summary: A node's mirror pod can use dynamic resources that it was not granted
   fixed: [1.32.6, 1.33.2]
   source: https://github.com/kubernetes/kubernetes/blob/master/CHANGELOG/CHANGELOG-1.33.md#v1332
+# The records of these two begin at the oldest branch then supported. The faulty code is older than 1.19.
 CVE-2025-5187:
   summary: A node can have its own Node object deleted, and come back without its taints and labels
   introduced: 0.0.0
