@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 ARCHITECTURES = ("amd64", "arm64")
 KUBERNETES_BINARIES = ("kubeadm", "kubelet", "kubectl")
+TOOLS = ("cni-plugins", "containerd", "crictl", "etcd", "runc")
 PACKAGE_DEPENDENCIES = ("cri-tools", "kubernetes-cni")
 LAST_MINOR_WITH_CRICTL = Minor(1, 30)
 
@@ -29,6 +30,10 @@ class Artifact:
     """kubeadm, kubelet, kubectl, cni-plugins, containerd, runc, etcd, crictl, or a package such as `kubelet.deb`."""
     version: str
     arch: str
+
+    @property
+    def is_package(self) -> bool:
+        return self.name.endswith((".deb", ".rpm"))
 
     def __str__(self) -> str:
         return f"{self.name} {self.version} ({self.arch})"
@@ -54,6 +59,10 @@ class Needs:
 
     def __bool__(self) -> bool:
         return bool(self.files or self.images)
+
+    @property
+    def listed(self) -> list[Artifact | Image]:
+        return [*sorted(self.files), *sorted(self.images)]
 
 
 @dataclass(frozen=True, slots=True)

@@ -59,7 +59,7 @@ def open_source(spec: Spec, *, bundle: Path | None, offline: bool, progress: Pro
     if path := bundle or (cluster.bundle if cluster else None):
         from bootstrap.artifacts.bundle.source import BundleSource
 
-        return BundleSource(spec, path, progress)
+        return BundleSource(spec, path)
     if offline:
         from bootstrap.artifacts.offline import CacheSource
 

@@ -1,0 +1,1 @@
+"""One file that holds all that an air-gapped cluster needs."""

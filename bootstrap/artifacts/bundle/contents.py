@@ -1,0 +1,95 @@
+"""What goes into a bundle, and the command that makes one."""
+
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from bootstrap.artifacts import needs
+from bootstrap.artifacts.bundle.manifest import Request
+from bootstrap.artifacts.needs import Artifact, Image, Needs
+from bootstrap.artifacts.references import Reference
+from bootstrap.artifacts.resolve import resolve_version
+from bootstrap.artifacts.source import Source
+from bootstrap.config.spec import Spec
+from bootstrap.core.findings import Finding
+from bootstrap.core.versions import Version
+from bootstrap.knowledge.base import ImageTags
+from bootstrap.knowledge.targets import fixed_target, hops
+
+
+def chosen_versions(
+    spec: Spec, source: Source, given: Sequence[str], to: str | None
+) -> tuple[tuple[str, ...], list[Finding]]:
+    """`given`, else the file's version; then every hop to `to`. The findings say what each label came to."""
+    resolved = [resolve_version(text, source, installed=None, running=None) for text in given or [spec.version_text]]
+    versions = {each.version for each in resolved}
+    if to:
+        start = max(versions)
+        if to == "fixed":
+            target = fixed_target(source.knowledge, start, None if source.kind == "online" else source.versions())
+        else:
+            resolved.append(resolve_version(to, source, installed=None, running=None))
+            target = resolved[-1].version
+        versions.update(hops(start, target, source.versions()))
+    return tuple(map(str, sorted(versions))), [each.finding for each in resolved if each.finding]
+
+
+def contents(spec: Spec, request: Request, tags: Mapping[Version, ImageTags]) -> Needs:
+    """All that `request` stands for, in the releases of `tags`."""
+    names = {*request.images, *needs.workload_images(spec)}
+    cluster = spec.declared_cluster
+    if cluster and len(cluster.control_planes) > 1 and spec.managed_endpoint_name:
+        names.add(needs.haproxy_image(spec))
+    files = {Artifact(name, version, arch) for name, version in request.tools for arch in request.architectures}
+    for version, its_tags in tags.items():
+        images = needs.release_images(spec.documents.get("ClusterConfiguration", {}), version, its_tags)
+        names.update(images.control_plane + images.every_node)
+        tools = [*needs.KUBERNETES_BINARIES, "cni-plugins", "containerd", "runc"]
+        if version.branch <= needs.LAST_MINOR_WITH_CRICTL:
+            tools.append("crictl")
+        for arch in request.architectures:
+            files.update(needs.tool(spec, name, arch, version) for name in tools)
+            files.update(package for form in request.packages for package in needs.packages(form, arch, version))
+            if images.etcd:
+                files.add(needs.etcd_tools(images.etcd, arch))
+    return Needs(frozenset(files), frozenset(Image(name, arch) for name in names for arch in request.architectures))
+
+
+def widened(spec: Spec, request: Request, missing: Needs, tags_of: Callable[[Version], ImageTags | None]) -> Request:
+    """`request`, with as little added as brings in `missing`."""
+    versions = {Version.parse(file.version) for file in missing.files if file.name not in needs.TOOLS}
+    for reference in (Reference.parse(image.name) for image in missing.images):
+        if reference.repository.rpartition("/")[2] in ("kube-apiserver", "kube-proxy"):
+            with suppress(ValueError):
+                versions.add(Version.parse(reference.target))
+    forms = {file.name.rpartition(".")[2] for file in missing.files if file.is_package}
+    wider = request.model_copy(
+        update={
+            "versions": tuple(map(str, sorted(versions.union(map(Version.parse, request.versions))))),
+            "architectures": tuple(sorted({*request.architectures, *(need.arch for need in missing.listed)})),
+            "packages": tuple(sorted({*request.packages, *forms})),
+        }
+    )
+    known = {version: tags for version in map(Version.parse, wider.versions) if (tags := tags_of(version))}
+    covered = contents(spec, wider, known)
+    images = {image.name for image in missing.images - covered.images}
+    tools = {(file.name, file.version) for file in missing.files - covered.files if file.name in needs.TOOLS}
+    return wider.model_copy(
+        update={"images": tuple(sorted({*wider.images, *images})), "tools": tuple(sorted({*wider.tools, *tools}))}
+    )
+
+
+def create_command(spec: Spec, request: Request, out: Path, *, signed: bool) -> str:
+    options = {
+        "--version": request.versions,
+        "--arch": request.architectures,
+        "--packages": request.packages,
+        "--image": request.images,
+        "--tool": [f"{name}={version}" for name, version in request.tools],
+        "--sign": ["KEY"] if signed else [],
+        "--out": [str(out)],
+    }
+    words = [word for option, values in options.items() for value in values for word in (option, value)]
+    flags = ["--with-kubewright"] if request.with_kubewright else []
+    return shlex.join(["kubewright", "bundle", "create", "-f", str(spec.path), *flags, *words])

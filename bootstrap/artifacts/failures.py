@@ -1,0 +1,98 @@
+"""Why a transfer failed on the controller, and what to do about it."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import Enum, auto
+from urllib.parse import urlsplit
+
+from bootstrap.core.findings import Blocked, Finding, blocker
+from bootstrap.core.text import masked
+
+
+class Cause(Enum):
+    DNS = auto()
+    REFUSED = auto()
+    SILENT = auto()
+    TLS = auto()
+    PROXY = auto()
+    CREDENTIALS = auto()
+    NOT_FOUND = auto()
+    ARCHITECTURE = auto()
+    RATE_LIMIT = auto()
+    CHECKSUM = auto()
+    BROKEN_OFF = auto()
+    UNEXPECTED = auto()
+
+
+class TransferError(Exception):
+    def __init__(self, cause: Cause, url: str, detail: str, *, retry_after: float = 0) -> None:
+        # A query may hold a signed token.
+        self.url = masked(url.partition("?")[0])
+        self.cause, self.detail, self.retry_after = cause, masked(detail), retry_after
+        super().__init__(f"{self.url}: {self.detail}")
+
+    @property
+    def unreachable(self) -> bool:
+        return self.cause in (Cause.DNS, Cause.REFUSED, Cause.SILENT)
+
+    @property
+    def transient(self) -> bool:
+        return self.cause in (Cause.BROKEN_OFF, Cause.RATE_LIMIT)
+
+
+@contextmanager
+def explained(action: str) -> Iterator[None]:
+    """Turn a failure to `action` ("fetch kubeadm 1.34.3") into a finding."""
+    try:
+        yield
+    except TransferError as error:
+        raise Blocked(_finding(action, error)) from error
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        fix = "free some space, or set XDG_CACHE_HOME to a folder on a larger disk; a bundle also needs room at --out"
+        raise Blocked(blocker("controller-disk-full", f"cannot {action}: this machine's disk is full", fix)) from error
+
+
+def _finding(action: str, error: TransferError) -> Finding:
+    site = urlsplit(error.url).netloc.rpartition("@")[2]
+    message = f"cannot {action}: {error.detail} ({error.url})"
+    elsewhere = "set HTTPS_PROXY, name a mirror under `mirrors`, or use a bundle"
+    match error.cause:
+        case Cause.DNS:
+            return blocker("transfer-dns", message, f"check the name {site} and this machine's DNS; or {elsewhere}")
+        case Cause.REFUSED:
+            return blocker("transfer-refused", message, f"check that {site} is up and its port right; or {elsewhere}")
+        case Cause.SILENT:
+            return blocker("transfer-timeout", message, f"check the route and firewall to {site}; or {elsewhere}")
+        case Cause.TLS:
+            fix = (
+                f"set mirrors.caFile to the CA that signed {site}; if it serves plain HTTP, write its URL with http://"
+            )
+            return blocker("transfer-tls", message, fix)
+        case Cause.PROXY:
+            return blocker("transfer-proxy", message, f"correct HTTPS_PROXY and HTTP_PROXY, or add {site} to NO_PROXY")
+        case Cause.CREDENTIALS:
+            fix = (
+                f"check the name, then give credentials for {site}: for a registry by `docker login` or "
+                "mirrors.authFile, for a file mirror as user:password@ in its URL"
+            )
+            return blocker("transfer-credentials", message, fix)
+        case Cause.NOT_FOUND:
+            fix = f"check the version or tag; if {site} is a mirror, add what it lacks"
+            return blocker("transfer-not-found", message, fix)
+        case Cause.ARCHITECTURE:
+            fix = "use a tag that is built for this architecture; a mirror must be filled with every platform in use"
+            return blocker("image-wrong-architecture", message, fix)
+        case Cause.RATE_LIMIT:
+            fix = f"log in to {site} or wait, then run the command again: what was fetched is kept"
+            return blocker("transfer-rate-limited", message, fix)
+        case Cause.CHECKSUM:
+            fix = f"run the command again; if it repeats, {site} or a proxy holds a damaged copy that must be replaced"
+            return blocker("transfer-checksum", message, fix)
+        case Cause.BROKEN_OFF:
+            return blocker("transfer-interrupted", message, f"when {site} is well, run the command again: it resumes")
+        case Cause.UNEXPECTED:
+            fix = f"check that the URL of {site} under `mirrors` is right, and that no login page answers in its place"
+            return blocker("transfer-unexpected-answer", message, fix)

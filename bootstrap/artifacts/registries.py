@@ -1,0 +1,129 @@
+"""Which server stands for a registry, and the credentials for it."""
+
+import base64
+import json
+import os
+import subprocess
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from pydantic import BaseModel, Field
+
+from bootstrap.artifacts.references import DOCKER_HUB
+from bootstrap.config.cluster import Mirrors
+from bootstrap.config.spec import Spec
+from bootstrap.core.findings import Blocked, blocker
+
+Login = tuple[str, str]
+IDENTITY_TOKEN = "<token>"
+"""The user name by which Docker marks a password as an OAuth refresh token."""
+
+_HUB_API = "registry-1.docker.io"
+_HUB_LOGIN = "https://index.docker.io/v1/"
+
+
+class _Auth(BaseModel):
+    auth: str = ""
+    username: str = ""
+    password: str = ""
+    identitytoken: str = ""
+
+
+class _DockerConfig(BaseModel):
+    auths: dict[str, _Auth] = {}
+    helpers: dict[str, str] = Field({}, alias="credHelpers")
+    store: str | None = Field(None, alias="credsStore")
+
+
+def mirrors_of(spec: Spec) -> Mirrors:
+    return spec.declared_cluster.mirrors if spec.declared_cluster else Mirrors()
+
+
+def registry_url(mirrors: Mirrors, registry: str) -> str:
+    return mirrors.registries.get(registry) or f"https://{_HUB_API if registry == DOCKER_HUB else registry}"
+
+
+def api_root(url: str) -> str:
+    """What comes before a repository's name, without credentials: containerd's `host` with `override_path`.
+
+    A path is a folder of repositories, as in Harbor, unless it has a `v2` of its own.
+    """
+    parts = urlsplit(_with_scheme(url))
+    path = parts.path.rstrip("/")
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path if 'v2' in path.split('/') else '/v2' + path}"
+
+
+def login_for(mirrors: Mirrors, url: str) -> Login | None:
+    """The controller's credentials: from the URL, else `authFile`, else the operator's own Docker configuration."""
+    own = Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker") / "config.json"
+    file = mirrors.auth_file or (own if own.exists() else None)
+    return _login_in_url(url) or (_login_in_file(file, _host(url)) if file else None)
+
+
+def registry_credentials(spec: Spec) -> dict[str, Login]:
+    """For the hosts' runtimes, by host. Only what the config names: the operator's own logins stay here."""
+    mirrors = mirrors_of(spec)
+    logins = {}
+    if file := mirrors.auth_file:
+        config = _read(file)
+        hosts = {_host(name) for name in (*config.auths, *config.helpers, *mirrors.registries.values())}
+        logins = {host: _login_in_file(file, host) for host in sorted(hosts)}
+    logins |= {_host(url): login for url in mirrors.registries.values() if (login := _login_in_url(url))}
+    return {host: login for host, login in logins.items() if login}
+
+
+def _with_scheme(url: str) -> str:
+    return url if "://" in url else f"https://{url}"
+
+
+def _host(url: str) -> str:
+    host = urlsplit(_with_scheme(url)).netloc.rpartition("@")[2]
+    return _HUB_API if host in (DOCKER_HUB, "index.docker.io") else host
+
+
+def _login_in_url(url: str) -> Login | None:
+    parts = urlsplit(_with_scheme(url))
+    return (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+
+
+def _login_in_file(file: Path, host: str) -> Login | None:
+    config = _read(file)
+    helper = next((name for server, name in config.helpers.items() if _host(server) == host), config.store)
+    if helper and (login := _ask_helper(helper, _HUB_LOGIN if host == _HUB_API else host)):
+        return login
+    entry = next((auth for server, auth in config.auths.items() if _host(server) == host), _Auth())
+    if entry.identitytoken:
+        return IDENTITY_TOKEN, entry.identitytoken
+    if entry.auth:
+        try:
+            user, password = base64.b64decode(entry.auth).decode().split(":", 1)
+        except ValueError:
+            raise _unreadable(file, f"`auth` for {host} is not USER:PASSWORD in base64") from None
+        return user, password
+    return (entry.username, entry.password) if entry.username else None
+
+
+def _ask_helper(name: str, server: str) -> Login | None:
+    """A helper that is absent or knows nothing must not stop the pull of a public image."""
+    try:
+        command = [f"docker-credential-{name}", "get"]
+        answer = json.loads(subprocess.run(command, input=server.encode(), capture_output=True, timeout=60).stdout)
+        return (answer["Username"], answer["Secret"]) if answer["Secret"] else None
+    except (OSError, subprocess.TimeoutExpired, ValueError, KeyError):
+        return None
+
+
+def _read(file: Path) -> _DockerConfig:
+    try:
+        return _DockerConfig.model_validate_json(file.read_text("utf-8-sig").strip() or "{}")
+    except OSError as error:
+        raise _unreadable(file, str(error.strerror)) from None
+    except ValueError:
+        # The parser's own message would quote the secrets.
+        raise _unreadable(file, "it is not JSON in the form of Docker's config.json") from None
+
+
+def _unreadable(file: Path, reason: str) -> Blocked:
+    fix = 'write it as {"auths": {"HOST": {"username": "USER", "password": "PASSWORD"}}}, or with `docker login`'
+    message = f"the registry credentials cannot be read: {reason}"
+    return Blocked(blocker("registry-credentials-unreadable", message, fix, file=str(file)))

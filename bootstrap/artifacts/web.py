@@ -1,0 +1,182 @@
+"""HTTP from the controller: proxies, a private CA, retries of what is transient, and downloads that resume."""
+
+import socket
+import ssl
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import httpx
+
+from bootstrap.artifacts.failures import Cause, TransferError
+from bootstrap.core.findings import Blocked, blocker
+
+Result = TypeVar("Result")
+Opener = Callable[[Mapping[str, str]], AbstractContextManager[httpx.Response]]
+"""Starts a GET of one resource, with these extra headers."""
+
+PAUSES = (0.5, 2.0, 6.0)
+_LONGEST_PAUSE = 60
+_DOCUMENT_LIMIT = 16 << 20
+_PROGRESS_SECONDS = 3
+
+
+class Web:
+    def __init__(self, ca_file: Path | None) -> None:
+        self._ca_file = ca_file
+        self._lock = threading.Lock()
+        self._client: httpx.Client | None = None
+        self._unreachable: dict[bytes, TransferError] = {}
+
+    @contextmanager
+    def request(self, method: str, url: str, **options: Any) -> Iterator[httpx.Response]:
+        """A streamed response of any status. httpx drops Authorization when a redirect leaves the origin."""
+        try:
+            site = httpx.URL(url).netloc
+            if known := self._unreachable.get(site):
+                raise TransferError(known.cause, known.url, known.detail)
+            with self._connect(url).stream(method, url, **options) as response:
+                yield response
+        except httpx.InvalidURL as error:
+            raise TransferError(Cause.UNEXPECTED, url, f"the URL is not valid: {error}") from error
+        except httpx.RequestError as error:
+            failure = _classified(error)
+            if failure.unreachable and error.request.url.netloc == site:
+                self._unreachable[site] = failure
+            raise failure from error
+
+    def opener(self, url: str) -> Opener:
+        return lambda headers: self.request("GET", url, headers=headers)
+
+    def text(self, url: str) -> str:
+        return read(self.opener(url)).decode("utf-8-sig", errors="replace")
+
+    def _connect(self, url: str) -> httpx.Client:
+        with self._lock:
+            if self._client is None:
+                try:
+                    self._client = httpx.Client(
+                        verify=self._trust(),
+                        follow_redirects=True,
+                        timeout=httpx.Timeout(60, connect=10, pool=None),
+                        headers={"User-Agent": "kubewright", "Accept-Encoding": "identity"},
+                    )
+                except (ValueError, ImportError, httpx.InvalidURL) as error:
+                    raise TransferError(Cause.PROXY, url, f"a proxy variable cannot be used: {error}") from error
+            return self._client
+
+    def _trust(self) -> ssl.SSLContext:
+        context = httpx.create_ssl_context()
+        context.load_default_certs()
+        if self._ca_file:
+            try:
+                context.load_verify_locations(self._ca_file)
+            except OSError as error:
+                message = f"mirrors.caFile cannot be read as certificates: {error.strerror}"
+                fix = "name a file of PEM certificates"
+                raise Blocked(blocker("mirror-ca-unreadable", message, fix, file=str(self._ca_file))) from error
+        return context
+
+
+def retried(attempt: Callable[[], Result]) -> Result:
+    for pause in PAUSES:
+        try:
+            return attempt()
+        except TransferError as error:
+            if not error.transient or error.retry_after > _LONGEST_PAUSE:
+                raise
+            time.sleep(max(pause, error.retry_after))
+    return attempt()
+
+
+def require_success(response: httpx.Response) -> None:
+    if response.is_success:
+        return
+    status, wait = response.status_code, response.headers.get("Retry-After", "")
+    if status in (401, 403):
+        cause, detail = Cause.CREDENTIALS, "access is denied"
+    elif status in (404, 410):
+        cause, detail = Cause.NOT_FOUND, "there is no such file or tag"
+    elif status == 407:
+        cause, detail = Cause.PROXY, "the proxy wants credentials"
+    elif status == 429:
+        cause, detail = Cause.RATE_LIMIT, "the rate limit is used up"
+    elif status in (408, 500, 502, 503, 504):
+        cause, detail = Cause.BROKEN_OFF, "the server is failing"
+    else:
+        cause, detail = Cause.UNEXPECTED, "the request was not accepted"
+    retry_after = int(wait) if wait.isdecimal() else 0
+    raise TransferError(cause, str(response.url), f"{detail}, HTTP {status}", retry_after=retry_after)
+
+
+def read(opener: Opener) -> bytes:
+    """A small document, whole."""
+
+    def attempt() -> bytes:
+        with opener({}) as response:
+            require_success(response)
+            body = bytearray()
+            for chunk in response.iter_raw():
+                body += chunk
+                if len(body) > _DOCUMENT_LIMIT:
+                    raise TransferError(Cause.UNEXPECTED, str(response.url), "the answer is larger than 16 MB")
+            return bytes(body)
+
+    return retried(attempt)
+
+
+def require_served(opener: Opener) -> None:
+    """Asks for one byte: storage that signs its links for GET refuses HEAD."""
+
+    def attempt() -> None:
+        with opener({"Range": "bytes=0-0"}) as response:
+            require_success(response)
+
+    retried(attempt)
+
+
+def download(opener: Opener, partial: Path, progress: Callable[[str], None]) -> None:
+    """Complete `partial`, going on from the bytes that it has."""
+
+    def attempt() -> None:
+        have = partial.stat().st_size if partial.exists() else 0
+        with opener({"Range": f"bytes={have}-"} if have else {}) as response:
+            if have and response.status_code == 416:
+                return
+            require_success(response)
+            with partial.open("ab" if response.status_code == 206 else "wb") as file:
+                length, said = response.headers.get("Content-Length", ""), time.monotonic()
+                total = f" of {(file.tell() + int(length)) >> 20}" if length.isdecimal() else ""
+                for chunk in response.iter_raw():
+                    file.write(chunk)
+                    if time.monotonic() - said > _PROGRESS_SECONDS:
+                        progress(f"{file.tell() >> 20}{total} MB")
+                        said = time.monotonic()
+
+    retried(attempt)
+
+
+def _classified(error: httpx.RequestError) -> TransferError:
+    url = str(error.request.url)
+    reason: BaseException | None = error
+    while reason is not None and not isinstance(reason, OSError):
+        reason = reason.__cause__ or reason.__context__
+    if isinstance(error, httpx.ProxyError):
+        return TransferError(Cause.PROXY, url, f"the proxy answered {error}")
+    if isinstance(error, httpx.ConnectTimeout):
+        return TransferError(Cause.SILENT, url, "the connection timed out")
+    if isinstance(error, httpx.ConnectError):
+        if isinstance(reason, socket.gaierror):
+            return TransferError(Cause.DNS, url, "the name of the site, or of its proxy, does not resolve")
+        if isinstance(reason, ssl.SSLError) and not isinstance(reason, ssl.SSLEOFError):
+            return TransferError(Cause.TLS, url, f"TLS failed: {getattr(reason, 'verify_message', reason.reason)}")
+        if isinstance(reason, ConnectionRefusedError):
+            return TransferError(Cause.REFUSED, url, "the connection to the site, or to its proxy, was refused")
+        if not isinstance(reason, ConnectionResetError | ssl.SSLEOFError):
+            return TransferError(Cause.SILENT, url, f"the site cannot be reached: {error}")
+    if isinstance(error, httpx.NetworkError | httpx.TimeoutException | httpx.RemoteProtocolError):
+        return TransferError(Cause.BROKEN_OFF, url, f"the transfer broke off: {error}")
+    return TransferError(Cause.UNEXPECTED, url, str(error))
