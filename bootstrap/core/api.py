@@ -30,7 +30,7 @@ class KubeApi(Protocol):
 def get_json(api: KubeApi, path: str) -> dict[str, Any]:
     try:
         answer = json.loads(api.get(path))
-    except ValueError:
+    except (ValueError, RecursionError):
         answer = None
     if not isinstance(answer, dict):
         raise ApiError(0, f"the answer to {path} is not a JSON object")

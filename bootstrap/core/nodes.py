@@ -1,6 +1,7 @@
 """YAML nodes, and the values that Kubernetes reads from them (sigs.k8s.io/yaml, over go-yaml v2)."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
@@ -72,3 +73,25 @@ def to_data(node: Node) -> Any:
 def _key(node: ScalarNode) -> str:
     value = to_data(node)
     return str(value).lower() if isinstance(value, bool) else node.value if value is None else str(value)
+
+
+class Locator:
+    """The way back from `to_data(root)` to the nodes, which know their lines."""
+
+    def __init__(self, root: Node) -> None:
+        self._root = root
+        self._keys: dict[Node, dict[str | int, tuple[ScalarNode, Node]]] = {}
+
+    def node_at(self, path: Sequence[str | int]) -> Node:
+        """The key or list item at this path, or the nearest one above it."""
+        found = node = self._root
+        for step in path:
+            if isinstance(node, MappingNode) and node not in self._keys:
+                self._keys[node] = {_key(pair[0]): pair for pair in pairs(node)}
+            if isinstance(node, SequenceNode) and isinstance(step, int):
+                found = node = node.value[step]
+            elif step in self._keys.get(node, ()):
+                found, node = self._keys[node][step]
+            else:
+                break
+        return found

@@ -1,0 +1,114 @@
+"""`kubewright scan`."""
+
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bootstrap.cli.options import DEFAULT_FILE, Ignore, Output
+from bootstrap.cli.output import Format, finish
+from bootstrap.core.findings import Finding, waive, warning
+from bootstrap.core.text import counted
+from bootstrap.core.versions import Minor, Version
+
+if TYPE_CHECKING:
+    from bootstrap.core.api import KubeApi
+
+app = typer.Typer()
+
+# The data has nothing older, and `1.3` is what YAML and spreadsheets make of 1.30.
+_OLDEST_TARGET = Minor(1, 10)
+
+
+@app.command()
+def scan(
+    target: Annotated[str, typer.Option("--target", metavar="VERSION", help="The release to check against.")],
+    paths: Annotated[
+        list[str] | None, typer.Argument(metavar="[PATH...|-]", help="Files, folders, or - for standard input.")
+    ] = None,
+    cluster: Annotated[bool, typer.Option("--cluster", help="Scan a running cluster.")] = False,
+    file: Annotated[
+        Path | None, typer.Option("--file", "-f", help="Reach the cluster of this config file, over SSH.")
+    ] = None,
+    kubeconfig: Annotated[Path | None, typer.Option("--kubeconfig", help="Reach the cluster with this file.")] = None,
+    context: Annotated[str | None, typer.Option("--context", help="The kubeconfig's context to use.")] = None,
+    ignore: Ignore = None,
+    output: Output = Format.TEXT,
+) -> None:
+    """Find what a Kubernetes release breaks: removed APIs and metrics, and $ref in CRDs.
+
+    Example: helm template ./chart | kubewright scan - manifests/ --target 1.34
+
+    Example: kubewright scan --cluster --target 1.34
+    """
+    from rich.text import Text
+
+    from bootstrap.core.markdown import escaped
+    from bootstrap.knowledge.base import load_knowledge
+    from bootstrap.scan import scan_cluster, scan_paths
+    from bootstrap.scan.objects import Tally
+
+    minor = _minor(target)
+    _check_usage(bool(paths), cluster, over_ssh=file is not None, by_kubeconfig=bool(kubeconfig or context))
+    knowledge, tally = load_knowledge(), Tally()
+    findings: list[Finding] = list(scan_paths(paths or (), minor, knowledge, tally))
+    scanned = [f"{counted(tally.objects, 'object')} in {counted(tally.files, 'file')}"] if paths else []
+    waivers = list(ignore or ())
+    if cluster:
+        if not (file or kubeconfig or context) and DEFAULT_FILE.exists():
+            file = DEFAULT_FILE
+        with _over_ssh(file, waivers) if file else _by_kubeconfig(kubeconfig, context) as api:
+            findings += scan_cluster(api, minor, knowledge)
+        scanned.append("the cluster")
+    if minor > knowledge.newest_minor:
+        findings.append(
+            warning(
+                "scan-target-unknown",
+                f"{minor} is newer than the data of {knowledge.date}, which ends at {knowledge.newest_minor}: "
+                "later removals are upstream's plans, and some may be missing",
+                "install a newer Kubewright, and read the release notes",
+            )
+        )
+    line = f"Scanned {' and '.join(scanned)} for Kubernetes {minor}, with data of {knowledge.date}."
+    line += "" if findings else " No findings."
+    finish(
+        output,
+        waive(findings, waivers) if waivers else findings,
+        fields={"target": str(minor), "dataDate": str(knowledge.date)},
+        text=Text(line + "\n" * bool(findings)),
+        markdown=f"# Scan for Kubernetes {minor}\n\n{escaped(line)}",
+    )
+
+
+def _minor(text: str) -> Minor:
+    for parse in (Minor.parse, lambda full: Version.parse(full).branch):
+        with suppress(ValueError):
+            if (minor := parse(text)).major == 1 and minor >= _OLDEST_TARGET:
+                return minor
+    raise typer.BadParameter(f"{text!r} is not a Kubernetes release such as 1.34 or v1.34.3", param_hint="--target")
+
+
+def _check_usage(paths: bool, cluster: bool, *, over_ssh: bool, by_kubeconfig: bool) -> None:
+    if (over_ssh or by_kubeconfig) and not cluster:
+        raise typer.BadParameter("-f, --kubeconfig and --context go with --cluster; name manifests without -f")
+    if over_ssh and by_kubeconfig:
+        raise typer.BadParameter("give either -f or a kubeconfig, not both")
+    if not (paths or cluster):
+        raise typer.BadParameter("name files or folders, - for standard input, or --cluster")
+
+
+def _over_ssh(file: Path, waivers: list[str]) -> "AbstractContextManager[KubeApi]":
+    """Adds the file's own waivers to `waivers`."""
+    from bootstrap.cli.hosts import cluster_api
+    from bootstrap.config.load import load_spec
+
+    waivers += load_spec(file).cluster.ignore
+    return cluster_api(file)
+
+
+def _by_kubeconfig(file: Path | None, context: str | None) -> "AbstractContextManager[KubeApi]":
+    from bootstrap.scan.http_api import connect
+    from bootstrap.scan.kubeconfig import default_kubeconfigs, read_login
+
+    return connect(read_login([file] if file else default_kubeconfigs(), context))
