@@ -1,0 +1,1 @@
+"""SSH to the hosts: paramiko for reading, and the same logins handed to OpenSSH for Ansible."""
