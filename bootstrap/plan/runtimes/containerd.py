@@ -32,9 +32,13 @@ def containerd_files(version: Version, main_path: str, files: Mapping[str, str],
     _enable_cri(config)
     extra = extra_keys(config, wanted.extra)
     for key, value in extra.items():
-        config.put(key, value)
-    _complete_runtimes(config, extra)
+        if key not in keys.SNAPSHOT_KEYS:
+            config.put(key, value)
+    _complete_runtimes(config)
     _set_cgroup_driver(config, wanted.systemd_cgroup)
+    # Where containerd 2 reads these from depends on the runtimes table.
+    for key in filter(extra.__contains__, keys.SNAPSHOT_KEYS):
+        config.put(key, extra[key])
     if settings(config).pause_image != wanted.pause_image:
         config.put(keys.PAUSE, wanted.pause_image)
     if wanted.cni_bin_dir:
@@ -83,19 +87,13 @@ def _enable_cri(config: Config) -> None:
             file.put(("disabled_plugins",), [name for name in disabled if name not in CRI_NAMES])
 
 
-def _complete_runtimes(config: Config, extra: Mapping[Key, object]) -> None:
+def _complete_runtimes(config: Config) -> None:
     default = default_runtime(config)
     if default != _RUNC and config.get(default) is None:
         file, spelt = config.place(default)
         message = f"containerd's default runtime is {default[-1]!r}, which its config does not define"
         fix = f'Add [{dotted(spelt)}] with its runtime_type, or set default_runtime_name = "runc".'
         raise Blocked(blocker("containerd-runtime-undefined", message, fix, file=file.path))
-    # The migration from version 2 reaches the snapshotter's keys only by way of a runtimes table.
-    stranded = any(
-        key[:2] == keys.IMAGES and key[2] in keys.SNAPSHOT_NAMES and config.is_migrated(key) for key in extra
-    )
-    if stranded and config.get(keys.RUNTIMES) is None:
-        config.put((*_RUNC, "runtime_type"), _RUNC_SHIM)
     if config.get(keys.RUNTIMES) is not None:
         for runtime in (default, *([_RUNC] if config.get(_RUNC) is not None else [])):
             _ensure_type(config, runtime)
@@ -103,7 +101,7 @@ def _complete_runtimes(config: Config, extra: Mapping[Key, object]) -> None:
 
 def _ensure_type(config: Config, runtime: Key) -> None:
     """In containerd 1, any runtimes table replaces the built-in runc whole."""
-    built_in = _RUNC_SHIM if config.release.major > 1 and runtime == _RUNC else None
+    built_in = _RUNC_SHIM if config.release.major > 1 and runtime == _RUNC else ""
     if not config.get((*runtime, "runtime_type"), built_in):
         config.put((*runtime, "runtime_type"), _RUNC_SHIM)
 
@@ -117,7 +115,7 @@ def _set_cgroup_driver(config: Config, systemd: bool) -> None:
         if config.get((*keys.RUNTIMES, name, "runtime_type"), _RUNC_SHIM if name == "runc" else "") == _RUNC_SHIM
     ]
     for runtime in (default, *others):
-        if config.get(cgroup_key(config, runtime), False) is not systemd:
+        if (config.get(cgroup_key(config, runtime)) or False) is not systemd:
             _ensure_type(config, runtime)
             config.put(cgroup_key(config, runtime), systemd)
     # With any other shim, this look-alike key keeps the CRI plugin of containerd 1 from loading.

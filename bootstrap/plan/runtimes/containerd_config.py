@@ -7,10 +7,19 @@ from typing import Any
 
 from bootstrap.core.findings import Blocked, blocker
 from bootstrap.core.versions import Version
-from bootstrap.plan.runtimes.containerd_keys import BIN_DIR, IMAGES, in_version_2, migrated_whole
-from bootstrap.plan.runtimes.toml_file import Key, TomlFile, same
+from bootstrap.plan.runtimes.containerd_keys import (
+    BIN_DIR,
+    IMAGES,
+    RUNTIMES,
+    SNAPSHOT_KEYS,
+    in_version_2,
+    migrated_whole,
+)
+from bootstrap.plan.runtimes.toml_file import Key, TomlFile, dotted, same
 
 Place = tuple[TomlFile, Key]
+
+_TYPES: dict[type, str] = {str: "a string", list: "a list", dict: "a table"}
 
 
 class Config:
@@ -29,9 +38,14 @@ class Config:
         return next((version for version in reversed(declared) if version > 1), 3)
 
     def get(self, key: Key, default: Any = None) -> Any:
+        """The value in force. A default also says which type it must have."""
         value = None
         for file, spelt in self._places(key):
             if (found := file.get(*spelt)) is not None:
+                if default is not None and not isinstance(found, type(default)):
+                    message = f"{dotted(spelt)} is not {_TYPES[type(default)]}"
+                    fix = "Correct or remove it; `containerd config default` shows its form."
+                    raise Blocked(blocker("runtime-config-invalid", message, fix, file=file.path))
                 value = _merged(value, found)
         return default if value is None else value
 
@@ -94,6 +108,9 @@ def _spelling(key: Key, files: list[TomlFile]) -> Key:
     def present(spelt: Key) -> bool:
         return any(file.get(*_named(file, spelt)) is not None for file in files)
 
+    # The migration stops short of these where there is no runtimes table.
+    if key in SNAPSHOT_KEYS and not present(in_version_2(RUNTIMES)):
+        return key
     whole = migrated_whole(key)
     old_wins = (key[:2] == IMAGES or key == BIN_DIR) and present(in_version_2(whole))
     return key if present(whole) and not old_wins else in_version_2(key)

@@ -14,11 +14,11 @@ def extra_keys(config: Config, extra: Mapping[str, Any]) -> dict[Key, Any]:
     found = {}
     for written, value in leaves(extra):
         key = keys.in_version_3(written)
+        if key in (keys.BIN_DIR, keys.BIN_DIRS):
+            key, value = _as_host_spells_bin_dir(config, key, value)
         if cause := _fault(key, value):
             message = f"Cluster.containerd cannot set {dotted(written)}: {cause}"
             raise Blocked(blocker("containerd-extra-invalid", message, "Correct or remove that key."))
-        if key == keys.BIN_DIRS and isinstance(value, list) and value and not reads_bin_dirs(config):
-            key, value = keys.BIN_DIR, value[0]
         found[key] = value
     return found
 
@@ -35,7 +35,17 @@ def check_kept(config: Config, extra: Mapping[Key, Any]) -> None:
             raise Blocked(blocker("containerd-extra-conflict", message, fix, file=file.path))
 
 
+def _as_host_spells_bin_dir(config: Config, key: Key, value: Any) -> tuple[Key, Any]:
+    """containerd does not take bin_dir and bin_dirs together."""
+    folders = value if isinstance(value, list) else [value]
+    if config.get(keys.BIN_DIR) or not reads_bin_dirs(config):
+        return keys.BIN_DIR, folders[0] if len(folders) == 1 else folders
+    return (keys.BIN_DIRS, folders) if config.get(keys.BIN_DIRS) or isinstance(value, list) else (key, value)
+
+
 def _fault(key: Key, value: Any) -> str | None:
+    if key == keys.BIN_DIR and not isinstance(value, str):
+        return "this host's containerd takes exactly one folder, as bin_dir"
     if key[0] in ("version", "imports"):
         return "it decides how the host's own files are read"
     if key[0] == "plugins" and not (len(key) > 2 and key[1].startswith("io.containerd.")):

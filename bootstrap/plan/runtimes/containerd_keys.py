@@ -14,7 +14,8 @@ BIN_DIR = (*RUNTIME, "cni", "bin_dir")
 BIN_DIRS = (*RUNTIME, "cni", "bin_dirs")
 CONF_DIR = (*RUNTIME, "cni", "conf_dir")
 
-SNAPSHOT_NAMES = ("snapshotter", "disable_snapshot_annotations", "discard_unpacked_layers")
+SNAPSHOT_KEYS = (SNAPSHOTTER, (*IMAGES, "disable_snapshot_annotations"), (*IMAGES, "discard_unpacked_layers"))
+
 _IMAGE_NAMES = (
     "registry",
     "image_decryption",
@@ -34,7 +35,7 @@ _SERVER_NAMES = (
 # Version 2's name and version 3's; the first that fits counts.
 _MOVES: tuple[tuple[Key, Key], ...] = (
     ((*CRI, "sandbox_image"), PAUSE),
-    *(((*CRI, "containerd", name), (*IMAGES, name)) for name in SNAPSHOT_NAMES),
+    *(((*CRI, "containerd", key[-1]), key) for key in SNAPSHOT_KEYS),
     *(((*CRI, name), (*IMAGES, name)) for name in _IMAGE_NAMES),
     *(((*CRI, name), (*CRI, name)) for name in _SERVER_NAMES),
     (CRI, RUNTIME),

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from bootstrap.artifacts.registries import IDENTITY_TOKEN
 from bootstrap.core.findings import Blocked, blocker
 from bootstrap.plan.runtimes.containerd_config import Config
 from bootstrap.plan.runtimes.containerd_keys import IMAGES, REGISTRY
@@ -21,8 +22,15 @@ def set_registries(config: Config, texts: Mapping[str, str], wanted: Wanted) -> 
     """Edit the config, and return the files that must change beside it."""
     for host, (user, password) in wanted.credentials.items():
         # Only these reach a token service; a header in hosts.toml goes to the registry alone.
-        config.put((*_CONFIGS, _api_host(host), "auth", "username"), user)
-        config.put((*_CONFIGS, _api_host(host), "auth", "password"), password)
+        auth = (*_CONFIGS, _api_host(host), "auth")
+        # containerd looks at a token only where the user name is empty.
+        login = (
+            {"username": "", "identitytoken": password}
+            if user == IDENTITY_TOKEN
+            else {"username": user, "password": password}
+        )
+        for name, value in login.items():
+            config.put((*auth, name), value)
     trusting = wanted.tls_hosts if wanted.ca_pem else []
     if _is_inline(config):
         _clear_config_path(config, texts)
@@ -41,8 +49,8 @@ def _api_host(registry: str) -> str:
 
 
 def _is_inline(config: Config) -> bool:
-    has_tls = config.release.major == 1 and any("tls" in entry for entry in config.get(_CONFIGS, {}).values())
-    return bool(config.get(_MIRRORS)) or has_tls
+    has_tls = any("tls" in config.get((*_CONFIGS, host), {}) for host in config.get(_CONFIGS, {}))
+    return bool(config.get(_MIRRORS, {})) or (has_tls and config.release.major == 1)
 
 
 def _roots(config: Config) -> list[str]:
@@ -67,7 +75,7 @@ def _clear_config_path(config: Config, texts: Mapping[str, str]) -> None:
 
 def _extend_inline(config: Config, wanted: Wanted, trusting: list[str]) -> Iterator[RuntimeFile]:
     for registry, url in wanted.mirrors.items():
-        key = (*_MIRRORS, registry, "endpoint")
+        key: Key = (*_MIRRORS, registry, "endpoint")
         endpoints = config.get(key, config.get((*_MIRRORS, "*", "endpoint"), []))
         mirror = Mirror.parse(url)
         if mirror not in map(Mirror.parse, endpoints):
@@ -90,7 +98,7 @@ def _extend_inline(config: Config, wanted: Wanted, trusting: list[str]) -> Itera
 def _settle_config_path(config: Config, texts: Mapping[str, str]) -> list[str]:
     """From 2.1 pulls go through the transfer service, which may take a list of folders for one name."""
     roots = _roots(config)
-    used = [root for root in roots if _in_use(root, texts)] or roots[:1] or [CERTS_DIR]
+    used = (roots[:1] or [CERTS_DIR]) + [root for root in roots[1:] if _in_use(root, texts)]
     if len(used) == 1 and used != roots:
         config.put(_CONFIG_PATH, used[0])
     if len(used) > 1 and config.release.branch >= (2, 1):
@@ -135,7 +143,7 @@ def _add_mirror(hosts: TomlFile, mirror: Mirror) -> Key:
     table = ("host", known[0] if known else mirror.endpoint)
     if not known:
         hosts.put((*table, "capabilities"), ["pull", "resolve"], first=True)
-        if mirror.prefix:
+        if mirror.root:
             hosts.put((*table, "override_path"), True)
     return table
 

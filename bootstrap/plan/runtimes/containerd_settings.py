@@ -43,7 +43,7 @@ def settings(config: Config) -> Effective:
         cni_conf_dir=config.get(keys.CONF_DIR, "/etc/cni/net.d"),
         root=_last_set(config, "root") or "/var/lib/containerd",
         socket=socket or _last_set(config, "grpc", "address") or "/run/containerd/containerd.sock",
-        snapshotter=_snapshotter(config) or "overlayfs",
+        snapshotter=config.get(keys.SNAPSHOTTER, "") or "overlayfs",
     )
 
 
@@ -77,15 +77,9 @@ def _default_pause(config: Config) -> str | None:
 
 
 def _bin_dirs(config: Config) -> tuple[str, ...]:
-    if single := config.get(keys.BIN_DIR):
+    if single := config.get(keys.BIN_DIR, ""):
         return (single,)
-    return tuple(config.get(keys.BIN_DIRS, ())) if reads_bin_dirs(config) else ()
-
-
-def _snapshotter(config: Config) -> str | None:
-    # The migration from version 2 stops short of the snapshotter where there is no runtimes table.
-    lost = config.is_migrated(keys.SNAPSHOTTER) and config.get(keys.RUNTIMES) is None
-    return None if lost else str(config.get(keys.SNAPSHOTTER, ""))
+    return tuple(config.get(keys.BIN_DIRS, [])) if reads_bin_dirs(config) else ()
 
 
 def _last_set(config: Config, *key: str) -> str | None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import tomlkit
 
+from bootstrap.artifacts.registries import IDENTITY_TOKEN
 from bootstrap.core.findings import Blocked, blocker
 from bootstrap.plan.runtimes.toml_file import Key, TomlFile, dotted
 from bootstrap.plan.runtimes.wanted import CA_NAME, Mirror, RuntimeFile, Wanted, file_with
@@ -20,7 +21,7 @@ REGISTRIES = "/etc/containers/registries.conf.d/zz-kubewright.conf"
 CERTS_DIR = "/etc/containers/certs.d"
 
 _HEADER = "# Written by Kubewright, which replaces any change made here.\n"
-_CGROUP_MANAGER = ("crio", "runtime", "cgroup_manager")
+_CGROUP_MANAGER: Key = ("crio", "runtime", "cgroup_manager")
 _AUTH_FILE = ("crio", "image", "global_auth_file")
 
 
@@ -76,11 +77,19 @@ def _registries(mirrors: Mapping[str, str]) -> str:
     entries: list[dict[str, Any]] = []
     for registry, url in sorted(mirrors.items()):
         mirror = Mirror.parse(url)
-        location = {"location": mirror.host + mirror.prefix, "insecure": not mirror.tls}
+        if mirror.root and not mirror.root.startswith("/v2/"):
+            message = f"CRI-O asks a mirror for /v2/ first, so it cannot reach {mirror.endpoint}"
+            fix = f"Give {registry} a URL of the form https://HOST/FOLDER in Cluster.mirrors.registries."
+            raise Blocked(blocker("crio-mirror-path", message, fix, file=REGISTRIES))
+        location = {"location": mirror.host + mirror.root.removeprefix("/v2"), "insecure": not mirror.tls}
         entries.append({"prefix": registry, "location": registry, "mirror": [location]})
     return _HEADER + (tomlkit.dumps({"registry": entries}) if entries else "")
 
 
 def _auth(credentials: Mapping[str, tuple[str, str]]) -> str:
-    auths = {host: {"auth": base64.b64encode(":".join(pair).encode()).decode()} for host, pair in credentials.items()}
+    auths = {}
+    for host, (user, password) in credentials.items():
+        auths[host] = {"auth": base64.b64encode(f"{user}:{password}".encode()).decode()}
+        if user == IDENTITY_TOKEN:
+            auths[host]["identitytoken"] = password
     return json.dumps({"auths": auths}, indent=2, sort_keys=True) + "\n"

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
+from bootstrap.artifacts.registries import api_root
+
 CA_NAME = "kubewright-ca.crt"
 
 
@@ -53,17 +55,14 @@ def file_with(path: str, content: str, *, secret: bool, restart: bool = True) ->
 class Mirror:
     tls: bool
     host: str
-    prefix: str
-    """What goes before a repository's name: empty, or with a leading slash."""
+    root: str
+    """The path before a repository's name; empty for the usual /v2."""
 
     @classmethod
     def parse(cls, url: str) -> "Mirror":
-        parts = urlsplit(url if "://" in url else f"https://{url}")
-        path = parts.path.rstrip("/") + "/"
-        prefix = path.removeprefix("/v2") if path.startswith("/v2/") else path
-        return cls(parts.scheme != "http", parts.netloc.rpartition("@")[2], prefix.rstrip("/"))
+        parts = urlsplit(api_root(url))
+        return cls(parts.scheme != "http", parts.netloc, "" if parts.path == "/v2" else parts.path)
 
     @property
     def endpoint(self) -> str:
-        """The registry API puts a prefix after /v2, as part of the repository's name."""
-        return f"{'https' if self.tls else 'http'}://{self.host}{self.prefix and '/v2' + self.prefix}"
+        return f"{'https' if self.tls else 'http'}://{self.host}{self.root}"
