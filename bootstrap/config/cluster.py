@@ -47,7 +47,7 @@ class Node(Section):
     """What `ssh` is given: a host name, an address or an alias from ~/.ssh/config."""
     name: values.NodeName | None = None
     """The Node's name. Default: the host's own name, in lower case."""
-    node_ip: values.Ip | None = Field(None, alias="nodeIP")
+    node_ip: values.Ip | None = Field(default=None, alias="nodeIP")
     """The address that the other nodes use. Default: the one by which this host reaches them."""
     labels: dict[values.LabelKey, values.LabelValue] = {}
     """Labels to set on the Node."""
@@ -94,9 +94,9 @@ class Mirrors(Section):
 class Proxy(Section):
     """For the hosts' runtimes. The controller follows its own proxy variables."""
 
-    http: values.ProxyUrl | None = Field(None, repr=False)
+    http: values.ProxyUrl | None = Field(default=None, repr=False)
     """The proxy for http:// addresses."""
-    https: values.ProxyUrl | None = Field(None, repr=False)
+    https: values.ProxyUrl | None = Field(default=None, repr=False)
     """The proxy for https:// addresses."""
     no_proxy: tuple[values.Word, ...] = ()
     """Names and ranges to reach without the proxy."""

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from collections.abc import Mapping
 
 from yaml import MappingNode, Node
 
@@ -33,7 +34,7 @@ def with_version(content: bytes, version: Version) -> bytes:
     return content + added.replace("\n", newline).encode(encoding)
 
 
-def _change(document: Document, entries: dict[str, tuple[Node, Node]], tag: str) -> tuple[int, int, str]:
+def _change(document: Document, entries: Mapping[str, tuple[Node, Node]], tag: str) -> tuple[int, int, str]:
     """Which part of the document's text to replace, and with what."""
     if _KEY in entries:
         value = entries[_KEY][1]

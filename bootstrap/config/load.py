@@ -110,19 +110,19 @@ class _Reading:
         if not (meant := meant_kind(api_version, kind, "metadata" in keys)):
             self._addon(faults, api_version, kind)
         elif read_as := checked_header(faults, keys, api_version, kind, meant):
-            self._known(faults, read_as, meant, keys["kind"])
+            self._known(faults, read_as, meant, keys)
 
-    def _known(self, faults: Faults, api_version: str, kind: str, kind_key: Node) -> None:
+    def _known(self, faults: Faults, api_version: str, kind: str, keys: dict[str, Node]) -> None:
         root, cluster, data = faults.document.node, None, None
         if kind == "Cluster":
             cluster, lines = read_cluster(faults, self.path.absolute().parent)
         else:
             reader = FieldReader(faults, kind, api_version.partition("/")[2])
             data = {"apiVersion": api_version, "kind": kind, **reader.read(kind, root, root, ())}
-            lines = reader.lines
+            lines = reader.lines | {("apiVersion",): faults.document.line_of(keys.get("apiVersion", root))}
         if kind in self.api_versions:
             message = f"there is already a {kind}, on line {self.lines[kind, ()]}"
-            faults.add(blocker("config-duplicate-kind", message, "merge the two documents", **faults.at(kind_key)))
+            faults.add(blocker("config-duplicate-kind", message, "merge the two documents", **faults.at(keys["kind"])))
             return
         self.api_versions[kind] = api_version
         self.lines.update({(kind, path): line for path, line in lines.items()})
