@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
@@ -44,7 +44,7 @@ def pairs(node: MappingNode) -> list[tuple[ScalarNode, Node]]:
             continue
         # go-yaml v2 merges in the order of the text, so a merge also replaces the keys above it.
         for source in reversed(value.value) if isinstance(value, SequenceNode) else [value]:
-            for pair in pairs(source):
+            for pair in pairs(cast(MappingNode, source)):
                 written.pop(pair[0].value, None)
                 merged[pair[0].value] = pair
     return [*merged.values(), *(pair for same in written.values() for pair in same)]

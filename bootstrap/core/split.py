@@ -11,9 +11,9 @@ MAX_SIZE = 64 * 2**20
 _BLOCK = 2**16
 # Each starts with the line break before it, which makes the search fast. Files that were joined with `cat` keep
 # their byte order marks. A `{` straight below a `}` can only begin the next value of a JSON stream.
-_BOUNDARY = re.compile(r"\n\ufeff?(?:(---(?![^\s#])|\.\.\.(?!\S))([ \t]*(?:#.*)?(?=\n|\Z))?|(?<=\}\n)(?=\{))")
-_CONTENT = re.compile(r"^\ufeff?(?!%YAML|%TAG)[ \t]*[^\s#\ufeff]", re.MULTILINE)
-_JSON_START = re.compile(r'[\s\ufeff]*+(?=\{\s*+["}]|\[\s*+\{)')
+_BOUNDARY = re.compile(r"\n\ufeff?(?:(---(?![^\s#])|\.\.\.(?!\S))([ \t]*(?:#.*)?(?=\n|\Z))?|(?<=\}\n)(?=\{))", re.ASCII)
+_CONTENT = re.compile(r"^\ufeff?(?!%YAML|%TAG)[ \t]*[^\s#\ufeff]", re.MULTILINE | re.ASCII)
+_JSON_START = re.compile(r'[\s\ufeff]*+(?=\{\s*+["}]|\[\s*+\{)', re.ASCII)
 _JSON_EXTENT = json.JSONDecoder(object_pairs_hook=lambda _: None, parse_int=len)
 
 
