@@ -152,7 +152,7 @@ class Cluster(Section):
     containerd: dict[str, Any] = {}
     """Extra keys for containerd's config, nested as its tables are."""
     mirrors: Mirrors = Mirrors()
-    """Where files and images come from when there is no bundle."""
+    """Mirrors to use in place of upstream's sites and registries."""
     proxy: Proxy = Proxy()
     """The proxy through which the hosts' runtimes pull images."""
     versions: Versions = Versions()

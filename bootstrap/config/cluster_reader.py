@@ -42,7 +42,7 @@ def read_cluster(faults: Faults, folder: Path) -> tuple[model.Cluster | None, di
     """The model, less any section that has a fault, and the line of every key."""
     places = dict(_places(faults.document.node, faults.document.node, ()))
     lines = {path: faults.document.line_of(key) for path, (key, _) in places.items()}
-    data = _without_blanks(to_data(faults.document.node)) | header("Cluster")
+    data = _data(faults.document.node) | header("Cluster")
     _repeated_hosts(faults, data, lines)
     try:
         return _validated(data, folder), lines
@@ -84,15 +84,16 @@ def _places(key: Node, node: Node, path: KeyPath) -> Iterator[tuple[KeyPath, tup
             yield from _places(item, item, (*path, index))
 
 
-def _without_blanks(data: Any, name: str = "") -> Any:
-    """`workers:` with nothing under it is the same as no `workers`, and a label with no value has an empty one."""
-    if isinstance(data, list):
-        return [_without_blanks(item) for item in data]
-    if not isinstance(data, dict):
-        return data
+def _data(node: Node, name: str = "") -> Any:
+    """Keys stay as written. A key with nothing under it is left out, except that a label's value may be empty."""
+    if isinstance(node, SequenceNode):
+        return [_data(item) for item in node.value]
+    if not isinstance(node, MappingNode):
+        return to_data(node)
+    entries = {key.value: _data(value, key.value) for key, value in pairs(node)}
     if name == "labels":
-        return {key: "" if value is None else value for key, value in data.items()}
-    return {key: _without_blanks(value, key) for key, value in data.items() if value is not None}
+        return {key: "" if value is None else value for key, value in entries.items()}
+    return {key: value for key, value in entries.items() if value is not None}
 
 
 def _report(faults: Faults, places: dict[KeyPath, tuple[Node, Node]], error: ErrorDetails) -> None:

@@ -181,7 +181,8 @@ def _rewritten(name: str, node: Node) -> str:
             for item in items
             if isinstance(item.get("name"), ScalarNode) and "value" in item
         ]
-    return "\n".join([f"{name}:", *(lines or ["  # no flags"])])
+    example = '  - {name: NAME, value: "VALUE"}' if isinstance(node, MappingNode) else '  NAME: "VALUE"'
+    return "\n".join([f"{name}:", *(lines or [example])])
 
 
 def _quoted(name: Node, value: Node) -> str:

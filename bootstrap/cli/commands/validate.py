@@ -16,13 +16,14 @@ def validate(file: File = DEFAULT_FILE, ignore: Ignore = None, output: Output = 
 
     Example: kubewright validate -f cluster.yaml
     """
-    from bootstrap.checks.config import check_spec
     from bootstrap.config.load import read_spec
-    from bootstrap.knowledge.base import load_knowledge
 
     spec, read = read_spec(file)
     if spec is None:
         finish(output, read)
+    from bootstrap.checks.config import check_spec
+    from bootstrap.knowledge.base import load_knowledge
+
     waivers = [*(ignore or ()), *(spec.declared_cluster.ignore if spec.declared_cluster else ())]
     # As in every other command, no waiver lifts a fault that keeps the file from being read.
     findings = [finding for finding in read if finding.severity is Severity.BLOCKER]
