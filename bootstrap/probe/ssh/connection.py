@@ -11,7 +11,7 @@ import paramiko
 
 from bootstrap.core.findings import Blocked, blocker
 from bootstrap.probe.ssh.access import SUDO_VARIABLE, Secrets
-from bootstrap.probe.ssh.link import FAILURES, hang_up
+from bootstrap.probe.ssh.link import FAILURES, hang_up, open_channel
 from bootstrap.probe.ssh.openssh import Login
 from bootstrap.probe.ssh.remote import ConnectionLost, NoAnswer, NotStarted, Remote, Result, Sudo, one_line
 
@@ -85,7 +85,7 @@ class Connection:
         refusal = self._try(Sudo(sudo))
         if refusal and "is required" in refusal.said:
             refusal = self._try_passwords(sudo, passwords)
-        if refusal and ("tty" in refusal.said or "terminal" in refusal.said):
+        if refusal and "must have a tty" in refusal.said:
             raise Blocked(
                 blocker(
                     "sudo-requires-tty",
@@ -146,7 +146,7 @@ class Connection:
             if (left := deadline - time.monotonic()) <= 0:
                 raise NoAnswer(f"{self.address} did not open a session in time")
             try:
-                return self._transport.open_session(timeout=left)
+                return open_channel(self._transport, left)
             except FAILURES:
                 time.sleep(0.05)
         raise self._lost()

@@ -16,6 +16,7 @@ import paramiko
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from paramiko.agent import AgentSSH
+from paramiko.pkey import PublicBlob
 
 from bootstrap.core.findings import Blocked, blocker
 from bootstrap.probe.ssh.access import PASSPHRASE_VARIABLE, Secrets
@@ -50,7 +51,7 @@ def _agent_keys(path: Path) -> Iterator[dict[str, paramiko.AgentKey]]:
         keys = _Agent(stream).get_keys()
         for key in keys:
             # With an inner key, paramiko would offer a certificate's bare key.
-            key.inner_key = None
+            key.inner_key = None  # type: ignore[attr-defined]
         yield {f"{key.name} {base64.b64encode(key.blob).decode()}": key for key in keys}
 
 
@@ -61,7 +62,7 @@ def signer(identity: Identity) -> Iterator[paramiko.PKey]:
             raise paramiko.SSHException(f"the agent no longer holds {identity.name}")
         key = keys[identity.public]
         if identity.certificate:
-            key.public_blob = paramiko.PublicBlob.from_file(str(identity.certificate))
+            key.public_blob = PublicBlob.from_file(str(identity.certificate))  # type: ignore[assignment]
         yield key
 
 

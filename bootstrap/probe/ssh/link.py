@@ -11,9 +11,10 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import paramiko
+from paramiko.common import cMSG_CHANNEL_CLOSE
 
 from bootstrap.core.findings import Blocked, blocker
 from bootstrap.probe.ssh.settings import Settings
@@ -54,6 +55,12 @@ class Link(socket.socket):
             self._watch()
             raise
 
+    def close(self) -> None:
+        # Wakes the thread that is reading.
+        with suppress(OSError):
+            self.shutdown(socket.SHUT_RDWR)
+        super().close()
+
     def _watch(self) -> None:
         now, pinged = time.monotonic(), self._pinged
         if pinged is not None and now - pinged > PONG_SECONDS:
@@ -79,8 +86,8 @@ class ProxyLink(Link):
             # In its own session it cannot prompt, and outlives a Ctrl-C that lets the current step finish.
             self._process = subprocess.Popen(
                 ["/bin/sh", "-c", f"exec {command}"],
-                stdin=theirs,
-                stdout=theirs,
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
                 stderr=self._errors,
                 env=environment(),
                 start_new_session=True,
@@ -124,7 +131,37 @@ def handshake(settings: Settings, proxy: str | None, key_types: Sequence[str]) -
             )
         ) from error
     link.watched = transport
+    # paramiko wakes ten times a second, which adds up over a hundred idle hosts.
+    link.settimeout(PING_SECONDS / 10)
     return transport
+
+
+def open_channel(transport: paramiko.Transport, timeout: float) -> paramiko.Channel:
+    channel = transport.open_session(timeout=timeout)
+    channel.transport = cast(paramiko.Transport, _NothingAfterClose(transport))
+    return channel
+
+
+class _NothingAfterClose:
+    """One channel's view of the transport.
+
+    paramiko checks that a channel is open and only later sends, so input can follow the CLOSE with which another
+    thread answers a command's end. sshd then hangs up, or hands that input to the next channel with the same number.
+    """
+
+    def __init__(self, transport: paramiko.Transport) -> None:
+        self._transport: Any = transport
+        self._sending = threading.Lock()
+        self._closed = False
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def _send_user_message(self, message: paramiko.Message) -> None:
+        with self._sending:
+            if not self._closed:
+                self._closed = message.asbytes().startswith(cMSG_CHANNEL_CLOSE)
+                self._transport._send_user_message(message)
 
 
 def hang_up(transport: paramiko.Transport) -> None:

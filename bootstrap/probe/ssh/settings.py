@@ -95,7 +95,7 @@ class Settings:
         hop = _HOP.fullmatch(last)
         assert hop, "ssh has parsed it"
         given = {"user": hop["user"], "port": hop["port"] and int(hop["port"]), "proxy_jump": earlier or None}
-        ssh = Ssh(configFile=self.given.config_file).model_copy(update=given)
+        ssh = self.given.model_copy(update=given | {"identity_file": None})
         return read_settings(hop["host"], ssh, label=f"the bastion {hop['host']}")
 
     def _path(self, text: str) -> Path:
