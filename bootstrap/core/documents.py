@@ -13,13 +13,20 @@ from bootstrap.core.compose import TOO_DEEP, ListItem, Refused, compose
 from bootstrap.core.nodes import NULL, pairs, to_data
 from bootstrap.core.split import Part, Unreadable, split
 
-__all__ = ["UNRENDERED", "Document", "Unreadable", "pairs", "read_documents", "to_data"]
+__all__ = ["UNRENDERED", "Document", "Unreadable", "mapping_in", "pairs", "read_documents", "to_data"]
 
 UNRENDERED = ("it is a template that has not been rendered", "render it first, as with `helm template`")
 
 _TEMPLATE = re.compile(r"""^(?:[^#\n"']*?[ \t\[,:])?\{[{%]""", re.MULTILINE)
 # What JSON allows in a string and YAML does not. An escaped backslash is matched only to be stepped over.
 _JSON_ONLY = re.compile(r"\\\\|(?:\\u[dD][89a-fA-F]\w\w)+|[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+# What pasting leaves behind. The parser may stumble a line or two later.
+_SLIPS = (
+    (re.compile(r"(?m)(?<![{\[,]\n)^ *\t"), "it is indented with a tab", "indent with spaces"),
+    (re.compile(r"(?m)(^ *|:)\xa0"), "it has a no-break space (U+00A0)", "replace each with a plain space"),
+    (re.compile(r"(?m)^```"), "it has a Markdown code fence", "delete this line"),
+    (re.compile(r"(?m)^ *//"), "it has a // comment, which neither JSON nor YAML allows", "delete the comment"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +92,15 @@ def _explain(error: Exception, text: str) -> tuple[int, str, str]:
     if error.context_mark and (line > last or "simple key" in str(error.context)):
         line = error.context_mark.line
     line = min(line, last)
-    if text.split("\n", line + 1)[line].lstrip(" ").startswith("\t"):
-        return line, "it is indented with a tab", "indent with spaces"
+    for pattern, cause, fix in _SLIPS:
+        if (slip := pattern.search(text)) and line - 2 <= (at := text.count("\n", 0, slip.start())) <= line:
+            return at, cause, fix
     reason = " ".join(part for part in (error.problem, error.context) if part)
     return line, f"it is not valid YAML or JSON: {reason}", "correct the syntax at this line or just above it"
+
+
+def mapping_in(text: str) -> dict[str, Any]:
+    """The first document of a text that a host or the API gave. Empty if that is no mapping."""
+    first = next(read_documents(io.BytesIO(text.encode(errors="replace"))), None)
+    data = to_data(first.node) if isinstance(first, Document) else None
+    return data if isinstance(data, dict) else {}

@@ -36,7 +36,8 @@ def split(stream: TextIO) -> Iterator[Part | Unreadable]:
     dots = None
     while block := stream.read(_BLOCK) + stream.readline(MAX_SIZE):
         block, start = f"\n{block}", 1
-        for boundary in _BOUNDARY.finditer(block):
+        may_end = "---" in block or "..." in block or "{" in block
+        for boundary in _BOUNDARY.finditer(block) if may_end else ():
             piece = block[start : boundary.start() + 1]
             if not boundary[1] and not _JSON_START.match(pieces[0] if pieces else piece):
                 continue

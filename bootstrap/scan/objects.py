@@ -66,7 +66,9 @@ class Scanner:
         for index, item in enumerate(list_at(data) or list_at(data, "items")):
             for path, finding in self._value(item, (*base, *step, index), ref, use) if item else ():
                 yield (*step, index, *path), finding
-        if not (ref.api_version and ref.kind):
+        if isinstance(data, str) and "apiVersion:" in data and "kind:" in data:
+            yield (), unreadable("it reads as one text, not as an object", "put a plain space after each key's colon")
+        elif not (ref.api_version and ref.kind):
             yield from removed_metrics(data, None, self.metrics)
         elif not (ref.kind.endswith("List") and "items" in data):
             self.tally.objects += 1

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -55,15 +56,18 @@ class Cost(NamedTuple):
     printed: bytes
 
 
-def cost(program, *arguments):
+def cost(program, path, *arguments):
+    # An installed program has its bytecode, whatever this shell says.
+    variables = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(path.with_name("bytecode"))}
+    command = [sys.executable, "-c", REPORT + program, *arguments, path]
     start = time.perf_counter()
-    done = subprocess.run([sys.executable, "-c", REPORT + program, *arguments], capture_output=True)
+    done = subprocess.run(command, capture_output=True, env=variables)
     cpu, peak = map(float, done.stderr.split())
     return Cost(time.perf_counter() - start, cpu, peak / 1024, done.stdout)
 
 
 def scan(path, expected):
-    result = cost(SCAN, "scan", path, "--target", "1.34", "-o", "json")
+    result = cost(SCAN, path, "scan", "--target", "1.34", "-o", "json")
     assert [each["id"] for each in json.loads(result.printed)["findings"]] == expected
     return result
 
@@ -99,8 +103,11 @@ def ratio(work, ours, base, limit):
 def measure() -> list[tuple[str, str, str, bool]]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "input.yaml")
-        small = scan_manifests(path, 10_000)
-        loaded = cost(LOAD, path)
+        scan_manifests(path, OLD_EVERY)
+        cost(LOAD, path)
+        small, loaded = map(
+            min, zip(*((scan_manifests(path, 10_000), cost(LOAD, path)) for _ in range(2)), strict=True)
+        )
         listed = scan_manifests(path, 10_000, as_list=True)
         large = scan_manifests(path, 100_000)
         growth = large.megabytes / small.megabytes

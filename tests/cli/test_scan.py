@@ -12,6 +12,7 @@ from tests.scan.samples import KNOWLEDGE, OLD_CRONJOB
 CASES = Path(__file__).parents[1] / "cases"
 MANIFESTS = json.loads((CASES / "manifests/expected.json").read_text())["cases"]
 CRDS = json.loads((CASES / "crds/expected.json").read_text())["files"]
+DATE = str(KNOWLEDGE.tables["apis"].date)
 CLEAN = CASES / "manifests/02-clean-list.yaml"
 
 
@@ -55,7 +56,7 @@ def test_crd_cases(scan, name):
 @pytest.mark.parametrize("target", ["1.34", "v1.34", "1.34.3", "v1.34.3"])
 def test_target_may_be_spelt_in_several_ways(scan, target):
     code, report = scan(CLEAN, "--target", target)
-    assert (code, report["target"], report["dataDate"]) == (0, "1.34", str(KNOWLEDGE.date))
+    assert (code, report["target"], report["knowledgeDate"]) == (0, "1.34", DATE)
 
 
 @pytest.mark.parametrize(
@@ -76,13 +77,13 @@ def test_wrong_usage_exits_2(scan, arguments):
 
 def test_target_newer_than_the_data_is_said(scan):
     code, report = scan(CLEAN, "--target", KNOWLEDGE.newest_minor.plus(1))
-    assert (code, [each["id"] for each in report["findings"]]) == (0, ["scan-target-unknown"])
+    assert (code, [each["id"] for each in report["findings"]]) == (0, ["version-newer-than-data"])
 
 
 @pytest.mark.parametrize("output", ["text", "markdown"])
 def test_clean_report_says_what_was_scanned_and_with_which_data(capsys, output):
     run(["scan", str(CLEAN), "--target", "1.34", "-o", output])
-    assert f"in 1 file for Kubernetes 1.34, with data of {KNOWLEDGE.date}. No findings." in capsys.readouterr().out
+    assert f"in 1 file for Kubernetes 1.34, with data of {DATE}. No findings." in capsys.readouterr().out
 
 
 def test_waived_finding_does_not_block(scan):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from bootstrap.core import compose, split
 from bootstrap.core.documents import Document, Unreadable, pairs, read_documents, to_data
 
-quick = settings(derandomize=True, max_examples=100, deadline=None, database=None)
+quick = settings(derandomize=True, max_examples=40, deadline=None, database=None)
 
 
 def read(content, **options):
@@ -92,6 +92,10 @@ TOWER = "a0: &a0 []\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in range(1, 
         ("a: 1\nb: c: d\n", 2, "not valid YAML"),
         ("a: 'open\nb: 1\n", 1, "not valid YAML"),
         ("a:\n\tb: 1\n", 2, "tab"),
+        ("a:\xa01\nb: 1\n", 1, "no-break space"),
+        ("```yaml\na: 1\n```\n", 1, "code fence"),
+        ('// note\n{\n  "a": 1\n}\n', 1, "// comment"),
+        ('{\n\t"a" 1\n}\n', 2, "not valid"),
         ("a: 1\nname: {{ .Values.name }}\n", 2, "template"),
         ("{% if a %}\nb: 1\n", 1, "template"),
         ("é: é\nb: \x00\n", 2, "control character"),

@@ -71,6 +71,10 @@ def test_template_that_is_valid_yaml_is_not_clean(scan, head):
     assert brief(scan(f"apiVersion: v1\nkind: Pod\n{head}\n")) == [("unreadable", None)]
 
 
+def test_manifest_that_yaml_reads_as_one_text_is_not_clean(scan):
+    assert brief(scan("apiVersion:\xa0batch/v1beta1\nkind:CronJob\n")) == [("unreadable", None)]
+
+
 def test_one_old_version_is_one_finding_however_often_it_shows(scan):
     fields = [{"manager": name, "apiVersion": "batch/v1beta1"} for name in "xy"]
     data = thing("batch/v1beta1", "CronJob", annotations=applied("batch/v1beta1", "CronJob"), managedFields=fields)

@@ -8,7 +8,7 @@ import typer
 
 from bootstrap.cli.options import DEFAULT_FILE, Ignore, Output
 from bootstrap.cli.output import Format, finish
-from bootstrap.core.findings import Finding, waive, warning
+from bootstrap.core.findings import Finding, waive
 from bootstrap.core.text import counted
 from bootstrap.core.versions import Minor, Version
 
@@ -46,6 +46,7 @@ def scan(
 
     from bootstrap.core.markdown import escaped
     from bootstrap.knowledge.base import load_knowledge
+    from bootstrap.knowledge.support import newer_than_data
     from bootstrap.scan import scan_cluster, scan_paths
     from bootstrap.scan.objects import Tally
 
@@ -61,21 +62,15 @@ def scan(
         with _over_ssh(file, waivers) if file else _by_kubeconfig(kubeconfig, context) as api:
             findings += scan_cluster(api, minor, knowledge)
         scanned.append("the cluster")
-    if minor > knowledge.newest_minor:
-        findings.append(
-            warning(
-                "scan-target-unknown",
-                f"{minor} is newer than the data of {knowledge.date}, which ends at {knowledge.newest_minor}: "
-                "later removals are upstream's plans, and some may be missing",
-                "install a newer Kubewright, and read the release notes",
-            )
-        )
-    line = f"Scanned {' and '.join(scanned)} for Kubernetes {minor}, with data of {knowledge.date}."
+    findings += newer_than_data(knowledge, Version(*minor, 0))
+    # `knowledge update` moves the other tables on, but not this one.
+    date = knowledge.tables["apis"].date
+    line = f"Scanned {' and '.join(scanned)} for Kubernetes {minor}, with data of {date}."
     line += "" if findings else " No findings."
     finish(
         output,
         waive(findings, waivers) if waivers else findings,
-        fields={"target": str(minor), "dataDate": str(knowledge.date)},
+        fields={"target": str(minor), "knowledgeDate": str(date)},
         text=Text(line + "\n" * bool(findings)),
         markdown=f"# Scan for Kubernetes {minor}\n\n{escaped(line)}",
     )
