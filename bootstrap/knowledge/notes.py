@@ -7,7 +7,7 @@ from bootstrap.core.versions import Minor, Version
 from bootstrap.knowledge.base import Knowledge
 
 
-class Action(NamedTuple):
+class Item(NamedTuple):
     text: str
     url: str | None = None
 
@@ -17,12 +17,14 @@ class Regression(NamedTuple):
     summary: str
     fixed_in: Version
     url: str
+    newest: Version
+    """The patch to recommend: the first that repairs one fault has been known to bring another."""
 
     def finding(self) -> Finding:
         return warning(
             "known-regression",
-            f"in {self.version}, {self.summary} ({self.url})",
-            f"use {self.fixed_in} or a later {self.fixed_in.branch} patch",
+            f"in {self.version}, {self.summary}; {self.fixed_in} repairs it ({self.url})",
+            f"use {self.newest}, the newest known patch of {self.newest.branch}",
         )
 
 
@@ -66,20 +68,21 @@ def requirements(knowledge: Knowledge, minor: Minor) -> Requirements:
     )
 
 
-def actions(knowledge: Knowledge, current: Version, target: Version) -> list[Action]:
+def actions(knowledge: Knowledge, current: Version, target: Version) -> list[Item]:
     """The action-required items of every release after `current`, up to `target`."""
     rows = knowledge.rows("actions")
     return [
-        Action(text or f"Read upstream's urgent note on {version}.", url)
+        Item(text or f"Read upstream's urgent note on {version}.", url)
         for version in sorted(map(Version.parse, rows))
         if current < version <= target
-        for url, text in sorted(rows[str(version)].items())
+        for url, text in rows[str(version)]
     ]
 
 
 def regressions(knowledge: Knowledge, version: Version) -> list[Regression]:
+    newest = knowledge.newest_patch(version.branch) or version
     return [
-        Regression(version, row["summary"], Version.parse(fixed), row["url"])
+        Regression(version, row["summary"], Version.parse(fixed), row["url"], newest)
         for row in knowledge.rows("regressions").values()
         for first, fixed in row["broken"].items()
         if Version.parse(first) <= version < Version.parse(fixed)

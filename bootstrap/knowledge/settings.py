@@ -129,7 +129,9 @@ def _unknown_gate(knowledge: Knowledge, rows: Mapping[str, Any], component: str,
     else:
         near = difflib.get_close_matches(gate, rows, n=1, cutoff=0.8)
         cause, fix = f"the data of {knowledge.date} has no such gate", f"write {near[0]}" if near else f"remove {gate}"
-    finding = blocker("gate-unknown", f"{component} {target} is not known to take the feature gate {gate}: {cause}", fix)
+    finding = blocker(
+        "gate-unknown", f"{component} {target} is not known to take the feature gate {gate}: {cause}", fix
+    )
     listed = {Minor.parse(row["listed"]) for row in rows.values() if "listed" in row}
     newest = knowledge.newest_patch(target.branch)
     certain = min(listed) <= target.branch <= max(listed) and newest is not None and target <= newest

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from bootstrap.core.findings import Blocked, blocker
+from bootstrap.core.findings import Blocked, Finding, blocker, info
 from bootstrap.core.versions import Version
 from bootstrap.knowledge.base import Knowledge
 from bootstrap.knowledge.cves import Cve
@@ -84,6 +84,20 @@ def cve_target(
             f"kubewright bundle create --to {min(released)}" if released else "name one CVE at a time",
         )
     )
+
+
+def cves_without_effect(knowledge: Knowledge, current: Version, cve_ids: Iterable[str]) -> list[Finding]:
+    """Why a CVE that was asked about calls for no upgrade of Kubernetes."""
+    reasons = {
+        "linux": f"does not affect {current}",
+        "windows": "concerns only Windows nodes",
+        "add-on": "is in an add-on, which no upgrade of Kubernetes replaces",
+    }
+    return [
+        info("cve-not-affecting", f"{cve.id} ({', '.join(cve.components)}) {reasons[cve.scope]}", f"see {cve.url}")
+        for cve in (_known(knowledge, id) for id in cve_ids)
+        if not cve.affects(current)
+    ]
 
 
 def _known(knowledge: Knowledge, id: str) -> Cve:

@@ -22,7 +22,7 @@ def import_cves(copy: Copy, held: Rows) -> Rows:
     rows = dict(held)
     for path in copy.files("cves/osv-unmerged/*.json", "cves/osv/*.json"):
         record = copy.json(path)
-        if record["id"] != path.stem:
+        if record["id"] != path.stem or not CVE_ID.fullmatch(path.stem):
             raise ValueError(f"it is the record of {record['id']}")
         rows[record["id"]] = _from_osv(record)
     for path in copy.files("changelogs/CHANGELOG-*.md"):

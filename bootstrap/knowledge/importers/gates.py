@@ -6,6 +6,8 @@ from bootstrap.core.versions import Minor
 from bootstrap.knowledge.importers.reading import Copy, curated, minor_of, require_overlap, without_blanks
 from bootstrap.knowledge.store import Rows
 
+FIRST_LIST = Minor(1, 32)
+
 
 def import_gates(copy: Copy, held: Rows) -> Rows:
     rows = {name: dict(row) for name, row in held.items()}
@@ -17,16 +19,17 @@ def import_gates(copy: Copy, held: Rows) -> Rows:
         for name in copy.json(path)["gates"]:
             rows[name]["removed"] = str(minor_of(path.name))
     spellings = curated("gates")["spellings"]["names"]
-    before: set[str] = set()
     for path in copy.files("feature-gates/versioned_feature_list-*.yaml"):
         minor = minor_of(path.name)
         listed = {spellings.get(gate["name"], gate["name"]): gate["versionedSpecs"] for gate in copy.yaml(path)}
-        require_overlap(before, listed.keys())
+        before = {name for name, row in rows.items() if row.get("listed") == str(minor.plus(-1))}
+        require_overlap({name for name, row in rows.items() if _in_use(row, minor)}, listed.keys())
         for name in before - listed.keys():
             rows[name]["removed"] = str(minor)
         for name, specs in listed.items():
-            rows[name] = _listed(rows.get(name, {}), specs, minor, first_list=not before)
-        before = set(listed)
+            row = rows.get(name, {})
+            if Minor.parse(row.get("listed", str(minor))) <= minor:
+                rows[name] = _listed(row, specs, minor)
     return rows
 
 
@@ -46,6 +49,10 @@ def import_kubeadm_gates(copy: Copy, held: Rows) -> Rows:
     return held | rows
 
 
+def _in_use(row: dict[str, Any], minor: Minor) -> bool:
+    return Minor.parse(row["added"]) < minor and not ("removed" in row and Minor.parse(row["removed"]) <= minor)
+
+
 def _documented(gate: dict[str, Any]) -> dict[str, Any]:
     first, last = gate["stages"][0], gate["stages"][-1]
     row: dict[str, Any] = {"added": str(minor_of(first["fromVersion"]))}
@@ -57,8 +64,8 @@ def _documented(gate: dict[str, Any]) -> dict[str, Any]:
     return row
 
 
-def _listed(row: dict[str, Any], specs: list[dict[str, str]], minor: Minor, *, first_list: bool) -> dict[str, Any]:
-    added = minor_of(specs[0]["version"]) if first_list else minor
+def _listed(row: dict[str, Any], specs: list[dict[str, str]], minor: Minor) -> dict[str, Any]:
+    added = minor_of(specs[0]["version"]) if minor == FIRST_LIST else minor
     lock = next((spec for spec in specs if spec["lockToDefault"] == "true"), None)
     still_to_go = "removed" in row and Minor.parse(row["removed"]) > minor
     return without_blanks(

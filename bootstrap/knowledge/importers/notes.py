@@ -11,7 +11,7 @@ _URGENT = re.compile(r"^## Urgent Upgrade Notes *$(.*?)(?=^## |\Z)", re.MULTILIN
 
 
 def import_actions(copy: Copy, held: Rows) -> Rows:
-    """A release maps each link to the project's wording, which is empty for a note that is newer than it."""
+    """A release's links in the project's order, each with its wording, which is empty for a newer note."""
     actions = curated("actions")
     rows = {version: dict(items) for version, items in held.items()}
     for path in copy.files("changelogs/**/CHANGELOG-*.md"):
@@ -22,8 +22,9 @@ def import_actions(copy: Copy, held: Rows) -> Rows:
                     if pull not in actions["covered"]:
                         rows.setdefault(version, {}).setdefault(link(pull), "")
     for version, items in actions["do"].items():
-        rows.setdefault(version, {}).update({link(source): text for source, text in items.items()})
-    return rows
+        worded = {link(source): text for source, text in items.items()}
+        rows[version] = worded | rows.get(version, {}) | worded
+    return {version: [list(item) for item in items.items()] for version, items in rows.items()}
 
 
 def import_regressions(copy: Copy, held: Rows) -> Rows:

@@ -17,8 +17,7 @@ class Copy:
     """A folder of upstream's files. It remembers the last one read, to name it when an importer trips."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.last = folder
+        self.folder = self.last = folder.absolute()
 
     def files(self, *patterns: str) -> list[Path]:
         return [path for pattern in patterns for path in sorted(self.folder.glob(pattern))]

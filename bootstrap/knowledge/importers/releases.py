@@ -43,6 +43,5 @@ def import_images(copy: Copy, held: Rows) -> Rows:
 
 def _branches(copy: Copy, name: str, key: str) -> list[Any]:
     """A later snapshot, in a folder of its own, overrides the plain file."""
-    return [
-        branch for path in (f"releases/{name}", *copy.files(f"releases/*/{name}")) for branch in copy.yaml(path)[key]
-    ]
+    paths = [copy.folder / "releases" / name, *copy.files(f"releases/*/{name}")]
+    return [branch for path in paths for branch in copy.yaml(path)[key]]

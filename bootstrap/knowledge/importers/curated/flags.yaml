@@ -32,11 +32,7 @@
   likely: 1.26
   source: &apiserver https://kubernetes.io/docs/reference/command-line-tools-reference/kube-apiserver/
   flags: {identity-lease-duration-seconds: "", identity-lease-renew-interval-seconds: ""}
-- components: [kube-apiserver]
-  removed: 1.34
-  likely: 1.31
-  source: *apiserver
-  flags: {cloud-provider-gce-l7lb-src-cidrs: ""}
+- {components: [kube-apiserver], removed: 1.31, source: *apiserver, flags: {cloud-provider-gce-l7lb-src-cidrs: ""}}
 - {components: [kube-apiserver], removed: 1.33, source: 130162, flags: {cloud-provider: "", cloud-config: ""}}
 
 - components: [kube-controller-manager]

@@ -5,7 +5,7 @@ scheduler_binding_duration_seconds:
 scheduler_scheduling_algorithm_preemption_evaluation_seconds:
   {removed: 1.21, replacement: scheduler_framework_extension_point_duration_seconds, source: 96447}
 scheduler_volume_scheduling_duration_seconds: {removed: 1.23, source: 104518}
-# Deprecated in 1.22 and 1.23; a deprecated metric is hidden one minor later.
+# The sources deprecate these two. A deprecated metric is hidden one minor after that takes effect.
 etcd_object_counts: {removed: 1.23, replacement: apiserver_storage_objects, source: 99785}
 apiserver_longrunning_gauge: {removed: 1.24, replacement: apiserver_longrunning_requests, source: 103799}
 apiserver_flowcontrol_priority_level_seat_count_samples:

@@ -1,0 +1,96 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from bootstrap.cli.main import run
+
+
+@pytest.fixture
+def advise(capsys, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+
+    def invoke(line):
+        code = run(["advise", *line.split()])
+        printed = capsys.readouterr().out
+        return code, json.loads(printed) if "json" in line else printed
+
+    return invoke
+
+
+def test_json_gives_the_path_and_the_cves_of_the_start(advise):
+    code, report = advise("--from 1.21.2 --to 1.23.4 -o json")
+    assert (code, report["ok"], report["path"]) == (0, True, ["1.22.17", "1.23.4"])
+    assert report["knowledgeDate"] == "2026-09-15"
+    assert {key: report["cves"][0][key] for key in ("id", "components", "score", "fixedIn", "closed")} == {
+        "id": "CVE-2021-25741",
+        "components": ["kubelet"],
+        "score": 8.8,
+        "fixedIn": ["1.19.15", "1.20.11", "1.21.5", "1.22.2"],
+        "closed": True,
+    }
+
+
+@pytest.mark.parametrize(
+    ("line", "path"),
+    [
+        ("--from v1.21.2", ["1.21.5"]),
+        ("--from 1.21.2 --to fixed", ["1.21.5"]),
+        ("--from 1.21.5", []),
+        ("--from 1.28.2 --to v1.30", ["1.29.15", "1.30.14"]),
+        ("--from 1.31.4 --cve CVE-2025-0426", ["1.31.6"]),
+        ("--from 1.31.4 --cve CVE-2025-0426 --cve cve-2025-13281", ["1.32.10"]),
+    ],
+)
+def test_the_target_can_be_named_in_several_ways(advise, line, path):
+    assert advise(f"{line} -o json")[1]["path"] == path
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "id"),
+    [
+        ("--from 1.31", 0, "patch-assumed"),
+        ("--from 1.31.4 --cve CVE-2024-9042", 0, "cve-not-affecting"),
+        ("--from 1.31.4 --cve CVE-2031-0001", 3, "cve-unknown"),
+        ("--from 1.38.1", 0, "version-newer-than-data"),
+    ],
+)
+def test_what_was_assumed_or_is_unknown_is_said(advise, line, code, id):
+    exit_code, report = advise(f"{line} -o json")
+    assert exit_code == code
+    assert id in [finding["id"] for finding in report["findings"]]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("--from 1.31.4 --to 1.30", "cannot go back"),
+        ("--from 1.31.4 --to 1.31.3", "cannot go back"),
+        ("--from latest", "'latest' is not a version"),
+        ("--from 1.31.4 --to 1.34.x", "'1.34.x' is not a version"),
+        ("--from 1.18.20", "covers 1.19 to 1.37"),
+        ("--from 1.31.4 --to 2.0.0", "covers 1.19 to 1.37"),
+        ("--from 1.31.4 --to 1.340.1", "covers 1.19 to 1.37"),
+        ("--from 1.31.4 --to 1.38", "give a full version"),
+        ("--from 1.31.4 --to 1.32 --cve CVE-2025-0426", "leave out --to"),
+    ],
+)
+def test_a_request_that_makes_no_sense_is_a_usage_error(advise, line, cause):
+    code, report = advise(f"{line} -o json")
+    assert code == 2
+    assert cause in report["error"]
+
+
+@pytest.mark.parametrize("form", ["text", "markdown"])
+def test_a_report_for_people_has_the_path_the_cves_and_the_findings(advise, form):
+    printed = advise(f"--from 1.21.2 --to 1.22.4 -o {form}")[1]
+    for words in ("1.21.2 → 1.22.4", "CVEs that 1.22.4 closes", "CVE-2021-25741", "1.22.17 repairs it", "2026-09-15"):
+        assert words in printed
+
+
+def test_advice_loads_no_heavy_library(advise):
+    script = "import sys; from bootstrap.cli.main import run; run(['advise', '--from', '1.21.2']); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "bootstrap.knowledge.advice" in loaded
+    assert not {"pydantic", "yaml", "httpx", "paramiko", "ansible_runner", "textual"} & set(loaded)
