@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
+from urllib.parse import urlencode
 from urllib.request import parse_http_list, parse_keqv_list
 
 import httpx
@@ -124,7 +125,9 @@ class Repository:
         """Answers one challenge, so a token that has expired or lacks a right is replaced."""
         for may_answer in (True, False):
             sent = {**headers, **(self._authorization if self._is_own(httpx.URL(url)) else {})}
-            with self._web.request(method, url, headers=sent, content=body()) as response:
+            with self._web.request(
+                method, url, headers=sent, content=body(), follow_redirects=method != "PUT"
+            ) as response:
                 # A host that a redirect led to is given no credentials, even if it asks.
                 if not (may_answer and response.status_code == 401 and self._is_own(response.url)):
                     yield response
@@ -153,7 +156,7 @@ class Repository:
             form = query | {"grant_type": "refresh_token", "refresh_token": login[1], "client_id": "kubewright"}
             answer = read(lambda _: self._web.request("POST", realm, data=form, follow_redirects=False))
         else:
-            url = str(httpx.URL(realm).copy_merge_params(query))
+            url = f"{realm}{'&' if '?' in realm else '?'}{urlencode(query)}"
             answer = read(lambda _: self._web.request("GET", url, headers=_basic(login) if login else {}))
         granted = self._parsed(_Token, answer)
         return granted.token or granted.access_token

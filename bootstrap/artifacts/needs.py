@@ -13,7 +13,6 @@ from bootstrap.core.versions import Minor, Version
 if TYPE_CHECKING:
     from bootstrap.knowledge.base import ImageTags
 
-ARCHITECTURES = ("amd64", "arm64")
 KUBERNETES_BINARIES = ("kubeadm", "kubelet", "kubectl")
 TOOLS = ("cni-plugins", "containerd", "crictl", "etcd", "runc")
 PACKAGE_DEPENDENCIES = ("cri-tools", "kubernetes-cni")

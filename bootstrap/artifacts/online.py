@@ -44,6 +44,7 @@ class OnlineSource:
         self.description = masked(self._mirrors.kubernetes)
         self._web = Web(self._mirrors.ca_file)
         self._progress = progress
+        self._label_patience = LABEL_SECONDS
         # Asked once, so that a tag which moves during a run cannot give two nodes different images.
         self._files: dict[Artifact, Published] = {}
         self._images: dict[Image, tuple[Repository, StoredImage, bytes]] = {}
@@ -65,11 +66,12 @@ class OnlineSource:
         threading.Thread(target=ask, daemon=True).start()
         with explained(f"look up {label}"):
             try:
-                answer = answers.get(timeout=LABEL_SECONDS)
+                answer = answers.get(timeout=self._label_patience)
                 if isinstance(answer, Exception):
                     raise answer
                 return Version.parse(answer)
             except queue.Empty:
+                self._label_patience = 0
                 raise TransferError(Cause.SILENT, url, f"no answer came in {LABEL_SECONDS} s") from None
             except ValueError:
                 raise TransferError(Cause.UNEXPECTED, url, f"{str(answer).strip()[:40]!r} is not a release") from None
@@ -108,7 +110,9 @@ class OnlineSource:
                 self.local.cache.put(manifest)
                 for number, blob in enumerate((stored.config, *stored.layers)):
                     title = f"{need}, layer {number} of {len(stored.layers)}" if number else ""
-                    self._download(title, repository.url, blob.sha256, repository.blob(blob))
+                    if self._download(title, repository.url, blob.sha256, repository.blob(blob)).size != blob.size:
+                        detail = f"{blob.digest} is not of the size that the manifest gives"
+                        raise TransferError(Cause.CHECKSUM, repository.url, detail)
                 self.local.remember_image(stored)
             else:
                 url, sha256 = self._published(need)
@@ -162,13 +166,13 @@ class OnlineSource:
             self._images.setdefault(image, (repository, *repository.resolve(image)))
         return self._images[image]
 
-    def _download(self, title: str, url: str, sha256: str, opener: Opener) -> None:
+    def _download(self, title: str, url: str, sha256: str, opener: Opener) -> CachedFile:
         def complete(partial: Path) -> None:
             if title:
                 self._progress(f"fetching {title}")
             download(opener, partial, lambda amount: self._progress(f"fetching {title}: {amount}"))
 
         try:
-            self.local.cache.fill(sha256, complete)
+            return self.local.cache.fill(sha256, complete)
         except WrongContent as found:
             raise TransferError(Cause.CHECKSUM, url, f"its checksum is {found}, not the published {sha256}") from None

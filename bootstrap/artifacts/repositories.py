@@ -29,9 +29,16 @@ class _Package(NamedTuple):
 def published_package(web: Web, site: str, artifact: Artifact) -> Published:
     name, _, form = artifact.name.rpartition(".")
     repository = f"{site}/core:/stable:/v{Version.parse(artifact.version).branch}/{form}"
+    try:
+        listed = list((_debs if form == "deb" else _rpms)(web, repository))
+    except TransferError as error:
+        # Upstream's CDN answers 403 for a repository that does not exist, and it has none before 1.24.
+        if error.detail.endswith("HTTP 403"):
+            raise TransferError(Cause.NOT_FOUND, repository, "there is no such repository, HTTP 403") from error
+        raise
     matches = [
         package
-        for package in (_debs if form == "deb" else _rpms)(web, repository)
+        for package in listed
         if (package.name, package.arch) == (name, artifact.arch)
         and (name in PACKAGE_DEPENDENCIES or package.version.partition("-")[0] == artifact.version)
     ]

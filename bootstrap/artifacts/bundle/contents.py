@@ -22,7 +22,8 @@ def chosen_versions(
     spec: Spec, source: Source, given: Sequence[str], to: str | None
 ) -> tuple[tuple[str, ...], list[Finding]]:
     """`given`, else the file's version; then every hop to `to`. The findings say what each label came to."""
-    resolved = [resolve_version(text, source, installed=None, running=None) for text in given or [spec.version_text]]
+    texts = given or [spec.version_text or ""]
+    resolved = [resolve_version(text, source, installed=None, running=None) for text in texts]
     versions = {each.version for each in resolved}
     if to:
         start = max(versions)

@@ -35,7 +35,7 @@ class Request(Record):
     """What `bundle create` was asked for, kept so that a bundle which lacks something can be made again."""
 
     versions: tuple[Release, ...]
-    architectures: tuple[str, ...]
+    architectures: Annotated[tuple[str, ...], Field(min_length=1)]
     packages: tuple[str, ...] = ()
     images: tuple[ImageName, ...] = ()
     tools: tuple[tuple[str, str], ...] = ()

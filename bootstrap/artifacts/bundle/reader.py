@@ -41,12 +41,20 @@ class Bundle:
         self._position = 0
         self._lock, self._verified = threading.Lock(), False
 
+        try:
+            self._open(signers)
+        except Blocked as blocked:
+            if blocked.findings[0].id == "bundle-damaged":
+                self._name_the_change()
+            raise
+
+    def _open(self, signers: Sequence[str]) -> None:
         leading = self._leading()
         listed = self._take(CHECKSUMS)
         for name, content in leading.items():
             if f"{hashlib.sha256(content).hexdigest()}  {name}\n".encode() not in listed:
                 raise self._damaged(f"{name} does not match its line in {CHECKSUMS}")
-        self.signer = signer_of(leading[MANIFEST], leading.get(SIGNATURE), signers, path)
+        self.signer = signer_of(leading[MANIFEST], leading.get(SIGNATURE), signers, self.path)
         self.manifest = self._parsed(leading[MANIFEST])
         if listed != checksums(leading, self.manifest):
             raise self._damaged(f"{CHECKSUMS} does not agree with {MANIFEST}")
@@ -98,7 +106,9 @@ class Bundle:
             first = error.errors()[0]
             raise self._damaged(f"{MANIFEST} is not valid: {'.'.join(map(str, first['loc']))} {first['msg']}") from None
         for part in manifest.parts:
-            self._require_safe(part.path)
+            self._require_inside(part.path)
+            if not _SAFE_PATH.fullmatch(part.path):
+                raise self._damaged(f"{part.path} is not a name that a part can have")
         return manifest
 
     def _take(self, path: str) -> bytes:
@@ -114,7 +124,6 @@ class Bundle:
         if start <= self.size and self._read(self._position, len(header)) != header:
             found = self._found()
             if found and found.name != path:
-                self._require_safe(found.name)
                 raise self._damaged(f"{found.name} stands where {path} should")
             raise self._damaged(f"{path} is missing, or its header or size was altered")
         if start + size + len(padding) > self.size:
@@ -128,20 +137,31 @@ class Bundle:
         trailer = tar.trailer(self._position)
         rest = self._read(self._position, len(trailer) + 1)
         if found := self._found():
-            self._require_safe(found.name)
             raise self._damaged(f"{found.name} was added: {MANIFEST} does not list it")
         if len(rest) < len(trailer):
             raise self._cut_short("in the end marker")
         if rest != trailer:
             raise self._damaged("the end marker was altered, or bytes were added after it")
 
-    def _require_safe(self, path: str) -> None:
+    def _name_the_change(self) -> None:
+        """Another tar writes other headers, so a repacked bundle fails at its first. This finds what really changed."""
+        with (
+            suppress(tarfile.TarError, KeyError, ValueError),
+            tarfile.open(fileobj=self._file, mode="r:") as archive,
+        ):
+            for member in archive:
+                self._require_inside(member.name)
+            if archive.getmember(MANIFEST).size > _LEADING_LIMIT:
+                return
+            for part in Manifest.model_validate_json(_content(archive, MANIFEST).read()).parts:
+                if hashlib.file_digest(_content(archive, part.path), "sha256").hexdigest() != part.sha256:
+                    raise self._damaged(f"{part.path} does not match its checksum")
+
+    def _require_inside(self, path: str) -> None:
         if path.startswith("/") or ".." in path.split("/"):
             message = f"the bundle holds {path}, a path that escapes the folder it is unpacked in"
             fix = "do not unpack or use it; get a new bundle from its maker"
             raise Blocked(blocker("bundle-path-escapes", message, fix, file=str(self.path)))
-        if not _SAFE_PATH.fullmatch(path):
-            raise self._damaged(f"{path} is not a name that a part can have")
 
     def _found(self) -> tarfile.TarInfo | None:
         try:
@@ -158,3 +178,7 @@ class Bundle:
     def _cut_short(self, where: str) -> Blocked:
         message = f"the bundle is cut short: it ends after {self.size} bytes, {where}"
         return Blocked(blocker("bundle-truncated", message, _COPY_AGAIN, file=str(self.path)))
+
+
+def _content(archive: tarfile.TarFile, path: str) -> tarfile.ExFileObject:
+    return tarfile.ExFileObject(archive, archive.getmember(path))

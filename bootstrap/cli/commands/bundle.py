@@ -3,7 +3,7 @@
 import re
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -147,6 +147,8 @@ def push(
     from bootstrap.artifacts.bundle.source import BundleSource
     from bootstrap.artifacts.registries import mirrors_of
 
+    if registry and not re.fullmatch(r"(https?://)?([^/@\s]+@)?([\w.-]+|\[[0-9a-f:]+\])(:\d+)?(/[\w./-]*)?", registry):
+        raise typer.BadParameter("write it as https://HOST[:PORT][/FOLDER]", param_hint="--registry")
     spec = _spec(file or (DEFAULT_FILE if DEFAULT_FILE.exists() else None))
     pushed, findings = push_images(BundleSource(spec, path).bundle, mirrors_of(spec), registry, say)
     images = [{"name": name, "url": url} for name, url in pushed.items()]
@@ -176,6 +178,6 @@ def _signature(signer: str | None) -> str:
     return f"signed by {signer}" if signer else "not signed"
 
 
-def _shown(*lines: str) -> dict[str, str]:
+def _shown(*lines: str) -> dict[str, Any]:
     text = printable("\n".join(lines))
     return {"text": text, "markdown": "\n".join(f"    {line}" for line in text.splitlines())}
