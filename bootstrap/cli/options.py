@@ -1,7 +1,10 @@
 """Options that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -18,3 +21,51 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before changi
 Ignore = Annotated[
     list[str] | None, typer.Option("--ignore", metavar="ID[:HOST-OR-OBJECT]", help="Waive a finding. Repeatable.")
 ]
+AcceptNewHostKeys = Annotated[
+    bool, typer.Option("--accept-new-host-keys", help="Trust and record unknown host keys.", rich_help_panel="SSH")
+]
+SshPasswordFile = Annotated[
+    Path | None, typer.Option("--ssh-password-file", help="Its first line is the SSH password.", rich_help_panel="SSH")
+]
+SudoPasswordFile = Annotated[
+    Path | None, typer.Option("--sudo-password-file", help="Its first line is sudo's password.", rich_help_panel="SSH")
+]
+
+
+@dataclass(frozen=True)
+class Login:
+    """The options of every command that reaches hosts."""
+
+    output: Output = Format.TEXT
+    accept_new_host_keys: AcceptNewHostKeys = False
+    ssh_password_file: SshPasswordFile = None
+    sudo_password_file: SudoPasswordFile = None
+
+
+@dataclass(frozen=True)
+class Reading(Login):
+    file: File = DEFAULT_FILE
+    bundle: BundleFile = None
+    offline: Offline = False
+
+
+@dataclass(frozen=True)
+class Changing(Reading):
+    dry_run: DryRun = False
+    yes: Yes = False
+    ignore: Ignore = None
+
+
+def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The command's first parameter is one of the dataclasses above; Typer sees its fields as options."""
+    first, *own = inspect.signature(command).parameters.values()
+    shared = inspect.signature(first.annotation).parameters
+
+    def gathered(**values: Any) -> None:
+        command(first.annotation(**{name: values.pop(name) for name in shared}), **values)
+
+    parameters = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in (*own, *shared.values())]
+    gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    gathered.__annotations__ = {each.name: each.annotation for each in parameters}
+    gathered.__name__, gathered.__doc__ = command.__name__, command.__doc__
+    return gathered

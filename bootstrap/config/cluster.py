@@ -149,6 +149,8 @@ class Cluster(Section):
     """`none` leaves the pod network to a CNI that comes as add-on documents, or is already there."""
     runtime: RuntimeName | None = None
     """Which runtime to use where two answer."""
+    selinux: Literal["permissive", "keep"] = "permissive"
+    """What becomes of an enforcing SELinux on a host that Kubewright sets up."""
     containerd: dict[str, Any] = {}
     """Extra keys for containerd's config, nested as its tables are."""
     mirrors: Mirrors = Mirrors()

@@ -1,0 +1,29 @@
+from typing import Annotated
+
+import typer
+
+from bootstrap.cli.options import Changing, with_shared_options
+
+app = typer.Typer()
+
+
+@app.command(rich_help_panel="Change a cluster", epilog="Example: kubewright upgrade --to 1.34 --dry-run")
+@with_shared_options
+def upgrade(
+    options: Changing,
+    to: Annotated[str | None, typer.Option(metavar="1.34|1.34.3|fixed", help="The version to end at.")] = None,
+    cve: Annotated[list[str] | None, typer.Option(metavar="ID", help="Go as far as it takes to close it. Repeatable.")] = None,
+    control_plane_only: Annotated[bool, typer.Option("--control-plane-only", help="Leave the workers' kubelets.")] = False,
+    nodes: Annotated[list[str] | None, typer.Option(metavar="NAME,...", help="Of the workers, move only these.")] = None,
+    rehearse: Annotated[bool, typer.Option("--rehearse", help="First try the target on a sandboxed copy of the cluster.")] = False,
+) -> None:
+    """Upgrade a running cluster, a minor at a time, and write the new version to the file."""
+    if not to and not cve:
+        raise typer.BadParameter("say where to, with --to or --cve")
+    if control_plane_only and nodes:
+        raise typer.BadParameter("--control-plane-only and --nodes exclude each other")
+    from bootstrap.cli.changing import change_hosts
+    from bootstrap.plan.goals import Upgrade
+
+    only = tuple(name for each in nodes or () for name in each.split(",")) if nodes or control_plane_only else None
+    change_hosts(options, Upgrade(to, tuple(cve or ()), only, rehearse))

@@ -1,0 +1,71 @@
+"""A backup: etcd's snapshot, and the files without which it is useless."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from bootstrap.checks.change import Change
+from bootstrap.core.versions import Version
+from bootstrap.plan import binaries
+from bootstrap.plan.steps import BackupOrder, Step, step
+from bootstrap.probe.roster import Host
+
+KUBELET = tuple(f"/var/lib/kubelet/{name}" for name in ("config.yaml", "instance-config.yaml", "kubeadm-flags.env"))
+# The host's own trust store and plugins, logs, and sockets: mounted by kubeadm's pods, but no part of the cluster.
+NOT_KEPT = ("/etc/ssl", "/etc/pki", "/etc/ca-certificates", "/usr", "/var/log", "/run", "/var/run", "/dev", "/proc", "/sys")
+
+
+def snapshot_host(change: Change) -> Host | None:
+    """A healthy member of a stacked etcd."""
+    stacked = (host for host in change.roster.control_planes if host.facts.static_pod("etcd"))
+    return next((host for host in stacked if host.facts.etcd and host.facts.etcd.healthy), None)
+
+
+def back_up(change: Change, id: str, version: Version, path: Path | None = None) -> Iterator[Step]:
+    source = snapshot_host(change)
+
+    def variables(host: Host) -> dict[str, Any]:
+        tools = next(iter(binaries.etcd_tools_file(host))) if host is source else None
+        paths = [*KUBELET, *(["/etc/kubernetes", *_mounted(host)] if host.control_plane else [])]
+        return {"backup": {"paths": paths, "etcd_tools": tools}}
+
+    def details(host: Host) -> list[str]:
+        kept = "PKI, manifests, mounted files and the kubelet's config" if host.control_plane else "the kubelet's config"
+        return [f"etcd's snapshot, {kept}" if host is source else kept]
+
+    description = {
+        "cluster": change.spec.cluster.name,
+        "ca": change.roster.ca_hash,
+        "kubernetesVersion": str(version),
+        "snapshotFrom": source and source.name,
+        "etcdImage": source and (pod := source.facts.static_pod("etcd")) and pod.image,
+        "kubelets": {host.name: str(_kubelet_at(change, host, version)) for host in change.roster.members},
+        "nodes": {host.address: {"name": host.name, "controlPlane": host.control_plane} for host in change.roster.members},
+    }
+    title = f"Back up {'etcd and ' if source else ''}the cluster's files to this machine"
+    order = BackupOrder(description, str(path) if path else None)
+    yield from step(id, title, "backup", change.roster.members, variables, details, backup=order)
+
+
+def _kubelet_at(change: Change, host: Host, version: Version) -> Version:
+    """Between two hops, the kubelets that move have reached `version`."""
+    moved = version in change.hops and not change.waits(host)
+    return version if moved else min(host.kubelet_version or version, version)
+
+
+def etcd_folder(host: Host) -> str | None:
+    pod = host.facts.static_pod("etcd")
+    return dict(pod.flags).get("data-dir") if pod else None
+
+
+def _mounted(host: Host) -> list[str]:
+    volumes = (volume for pod in host.facts.static_pods for volume in pod.manifest["spec"].get("volumes") or ())
+    paths = {volume["hostPath"]["path"] for volume in volumes if "hostPath" in volume}
+    flagged = {value for pod in host.facts.static_pods for name, value in pod.flags if name.endswith(("-file", "-config"))}
+
+    def under(path: str, folders: tuple[str | None, ...]) -> bool:
+        return any(Path(path).is_relative_to(folder) for folder in folders if folder)
+
+    # A file that a flag names is kept wherever it lies.
+    named = {path for path in flagged if under(path, tuple(paths)) and under(path, NOT_KEPT)}
+    return sorted(named | {path for path in paths if not under(path, (*NOT_KEPT, "/etc/kubernetes", etcd_folder(host)))})

@@ -1,0 +1,86 @@
+"""The edits that one `configure` task makes on a host, and their description for the plan."""
+
+import difflib
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from bootstrap.core.text import masked
+from bootstrap.plan.runtimes.wanted import RuntimeFile
+from bootstrap.probe.roster import Host
+
+HEADER = "# Written by Kubewright.\n"
+
+
+@dataclass
+class Edits:
+    host: Host
+    work: str
+    """Its name in the host's state, where it stays begun until all of it is done."""
+    files: list[RuntimeFile] = field(default_factory=list)
+    remove: list[str] = field(default_factory=list)
+    archives: dict[str, str] = field(default_factory=dict)
+    """A staged archive, and the folder for its programs."""
+    install: Mapping[str, Any] | None = None
+    hosts_line: str | None = None
+    commands: list[tuple[list[str], list[str]]] = field(default_factory=list)
+    """Each with the command that undoes it."""
+    enable: list[str] = field(default_factory=list)
+    restart: list[str] = field(default_factory=list)
+
+    def current(self, path: str) -> str | None:
+        runtime_files = self.host.runtime.files if self.host.runtime else {}
+        return runtime_files.get(path, self.host.facts.files.get(path))
+
+    def write(self, file: RuntimeFile) -> bool:
+        """True if the file is not so already."""
+        differs = self.current(file.path) != file.content
+        if differs:
+            self.files.append(file)
+        return differs
+
+    def run(self, *argv: str, undo: tuple[str, ...] = ()) -> None:
+        self.commands.append((list(argv), list(undo)))
+
+    def __bool__(self) -> bool:
+        return bool(self.describe())
+
+    def variables(self) -> dict[str, Any]:
+        return {
+            "work": self.work,
+            "files": [{"path": file.path, "content": file.content, "mode": file.mode} for file in self.files],
+            "remove": self.remove,
+            "archives": [{"path": path, "into": folder} for path, folder in self.archives.items()],
+            "install": self.install,
+            "hosts_line": self.hosts_line,
+            "commands": [{"argv": argv, "undo": undo} for argv, undo in self.commands],
+            "enable": self.enable,
+            "restart": self.restart,
+            "runtime": self.host.endpoint if self.work == "prepare" else None,
+        }
+
+    def describe(self) -> list[str]:
+        return [
+            *(f"unpack {path.rpartition('/')[2]} into {folder}" for path, folder in self.archives.items()),
+            *([f"install {', '.join(self.install['programs'])}"] if self.install else []),
+            *(describe_file(file, self.current(file.path)) for file in self.files),
+            *(f"remove {path}" for path in self.remove),
+            *([f"/etc/hosts: {self.hosts_line}"] if self.hosts_line else []),
+            *(f"run {shlex.join(argv)}" for argv, _ in self.commands),
+            *(f"enable {unit}" for unit in self.enable),
+            *(f"restart {unit}" for unit in self.restart),
+        ]
+
+
+def describe_file(file: RuntimeFile, before: str | None) -> str:
+    if file.secret:
+        return f"write {file.path} (it holds credentials, so no diff is shown)"
+    if before is None:
+        return f"write {file.path}"
+    return f"edit {file.path}\n{diff(before, file.content)}"
+
+
+def diff(before: str, after: str) -> str:
+    lines = list(difflib.unified_diff(before.splitlines(), after.splitlines(), lineterm="", n=1))
+    return masked("\n".join(lines[2:]))

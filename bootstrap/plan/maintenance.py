@@ -1,0 +1,1 @@
+def plan_maintenance(*a): raise NotImplementedError

@@ -1,0 +1,129 @@
+"""Host preparation that survives a reboot: kernel settings, swap, the runtime, the kubelet's unit."""
+
+import re
+from collections.abc import Iterator
+
+from bootstrap.artifacts.needs import Artifact, tool
+from bootstrap.checks.change import Change
+from bootstrap.checks.selinux import will_go_permissive
+from bootstrap.plan import binaries, firewall, runtime
+from bootstrap.plan.edits import HEADER, Edits
+from bootstrap.plan.runtimes.wanted import RuntimeFile
+from bootstrap.plan.steps import Step, step
+from bootstrap.probe.roster import Host, Standing
+
+SYSCTL_FILE = "/etc/sysctl.d/90-kubewright.conf"
+SYSCTLS = ("net.ipv4.ip_forward", "net.bridge.bridge-nf-call-iptables", "net.bridge.bridge-nf-call-ip6tables")
+CNI_PLUGINS = ("bridge", "host-local", "loopback", "portmap")
+KUBELET_UNIT = """\
+[Unit]
+Description=Kubernetes node agent
+Wants=network-online.target
+After=network-online.target containerd.service crio.service cri-docker.service
+StartLimitIntervalSec=0
+
+[Service]
+ExecStart={kubelet}
+Restart=always
+RestartSec=5
+
+[Install]
+WantedBy=multi-user.target
+"""
+# The variables and files are those that kubeadm, and guides written for its packages, expect.
+KUBELET_DROP_IN = """\
+[Service]
+Environment="KUBELET_KUBECONFIG_ARGS=--bootstrap-kubeconfig={etc}/bootstrap-kubelet.conf --kubeconfig={etc}/kubelet.conf"
+Environment="KUBELET_CONFIG_ARGS=--config=/var/lib/kubelet/config.yaml"
+EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
+EnvironmentFile=-/etc/sysconfig/kubelet
+EnvironmentFile=-/etc/default/kubelet
+ExecStart=
+ExecStart={kubelet} $KUBELET_KUBECONFIG_ARGS $KUBELET_CONFIG_ARGS $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS
+"""
+
+
+def prepare(change: Change, hosts: list[Host], id: str = "prepare") -> Iterator[Step]:
+    edits = {host: preparation(change, host) for host in hosts if host.managed}
+
+    def variables(host: Host) -> dict[str, object] | None:
+        return {"configure": edits[host].variables()} if edits[host] or "prepare" in host.facts.state.begun else None
+
+    yield from step(id, "Prepare hosts", "configure", list(edits), variables, lambda host: edits[host].describe())
+
+
+def tool_files(change: Change, host: Host) -> dict[str, Artifact]:
+    """The archives that `preparation` unpacks on this host, by staged path."""
+    names = ["containerd", "runc"] if runtime.needs_containerd(host) else []
+    if host.managed and not all(f"{runtime.CNI_BIN}/{name}" in host.facts.paths for name in CNI_PLUGINS):
+        names.append("cni-plugins")
+    artifacts = (tool(change.spec, name, host.facts.arch, change.target) for name in names)
+    return {binaries.staged_tool(artifact): artifact for artifact in artifacts}
+
+
+def preparation(change: Change, host: Host) -> Edits:
+    edits = Edits(host, "prepare")
+    joining = host.standing is not Standing.MEMBER
+    version = change.target if joining else host.kubelet_version or change.version
+    programs = {}
+    for path, artifact in tool_files(change, host).items():
+        if artifact.name == "runc":
+            programs |= {} if "runc" in host.facts.tools else {f"{binaries.BIN}/runc": path}
+        else:
+            edits.archives[path] = runtime.CNI_BIN if artifact.name == "cni-plugins" else binaries.BIN
+    if joining and not binaries.is_installed(host, version):
+        edits.install = binaries.installation(host, version)
+    if programs:
+        edits.install = {**(edits.install or {}), "programs": {**(edits.install or {}).get("programs", {}), **programs}}
+    _kernel(change, edits)
+    _swap(change, edits)
+    _selinux(change, edits)
+    firewall.open_ports(change, edits)
+    runtime.configure(change, edits, version)
+    _kubelet(edits)
+    return edits
+
+
+def _kernel(change: Change, edits: Edits) -> None:
+    files = edits.host.facts.files
+    wanted = [*SYSCTLS, *(["net.ipv6.conf.all.forwarding"] if ":" in change.spec.service_subnet else [])]
+    edits.write(RuntimeFile("/etc/modules-load.d/kubewright.conf", HEADER + "br_netfilter\n"))
+    edits.write(RuntimeFile(SYSCTL_FILE, HEADER + "".join(f"{key} = 1\n" for key in wanted)))
+    if "/proc/sys/net/bridge/bridge-nf-call-iptables" not in files:
+        edits.run("modprobe", "br_netfilter")
+    if any(files.get(f"/proc/sys/{key.replace('.', '/')}", "").strip() != "1" for key in wanted):
+        edits.run("sysctl", "--quiet", f"--load={SYSCTL_FILE}")
+
+
+def _swap(change: Change, edits: Edits) -> None:
+    if change.spec.get("KubeletConfiguration", "failSwapOn") is False:
+        return
+    facts = edits.host.facts
+    fstab = facts.files.get("/etc/fstab", "")
+    without = re.sub(r"(?m)^(?=[ \t]*[^#\s]\S*[ \t]+\S+[ \t]+swap\b)", "# Turned off by Kubewright: ", fstab)
+    if without != fstab:
+        edits.write(RuntimeFile("/etc/fstab", without))
+    # zram and a partition that systemd finds by its type come back through units, not through fstab.
+    for unit in re.findall(r"(?m)^(\S+\.swap)\s+(?:enabled|generated|static)\b", facts.commands.get("swap_units", "")):
+        edits.run("systemctl", "mask", "--", unit, undo=("systemctl", "unmask", "--", unit))
+    if facts.swaps:
+        edits.run("swapoff", "--all")
+
+
+def _selinux(change: Change, edits: Edits) -> None:
+    if will_go_permissive(change, edits.host):
+        config = edits.host.facts.files.get("/etc/selinux/config", "")
+        edits.write(RuntimeFile("/etc/selinux/config", re.sub(r"(?m)^SELINUX=enforcing", "SELINUX=permissive", config)))
+        edits.run("setenforce", "0", undo=("setenforce", "1"))
+
+
+def _kubelet(edits: Edits) -> None:
+    facts = edits.host.facts
+    if "kubelet" not in facts.packages and "KUBELET_KUBEADM_ARGS" not in (facts.kubelet.unit_text if facts.kubelet else ""):
+        path = facts.kubelet.path if facts.kubelet else f"{binaries.BIN}/kubelet"
+        unit = "/etc/systemd/system/kubelet.service"
+        edits.write(RuntimeFile(unit, HEADER + KUBELET_UNIT.format(kubelet=path)))
+        drop_in = KUBELET_DROP_IN.format(kubelet=path, etc="/etc/kubernetes")
+        edits.write(RuntimeFile(f"{unit}.d/10-kubeadm.conf", HEADER + drop_in))
+    if not facts.unit("kubelet").enabled:
+        edits.enable.append("kubelet")

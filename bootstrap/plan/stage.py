@@ -1,0 +1,63 @@
+"""Staging: binaries go to the hosts and are asked about the config, before anything else changes."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from bootstrap.artifacts.needs import Artifact
+from bootstrap.checks.change import Change
+from bootstrap.config.kubeadm import kubelet_configuration
+from bootstrap.core.versions import Minor, Version
+from bootstrap.plan import binaries, kubeadm
+from bootstrap.plan.steps import Step, step
+from bootstrap.probe.roster import Host
+
+Files = Mapping[Host, Mapping[str, Artifact]]
+# kubeadm takes these out of the file that it writes, in the release before the kubelet drops them.
+CLEARED_BY_KUBEADM = ("network-plugin", "container-runtime", "pod-infra-container-image")
+
+
+def stage(files: Files, questions: Mapping[Host, Any] | None = None) -> Iterator[Step]:
+    def lacking(host: Host) -> dict[str, Artifact]:
+        return {path: artifact for path, artifact in files[host].items() if path not in host.facts.paths}
+
+    def variables(host: Host) -> dict[str, Any] | None:
+        uploads = [{"source": artifact, "path": path} for path, artifact in lacking(host).items()]
+        ask = (questions or {}).get(host)
+        return {"uploads": uploads} | ({"ask": ask} if ask else {}) if uploads or ask else None
+
+    def details(host: Host) -> list[str]:
+        return [f"send {', '.join(f'{each.name} {each.version}' for each in lacking(host).values())}"] * bool(lacking(host))
+
+    yield from step("stage", "Stage binaries and ask them about the config", "stage", list(files), variables, details)
+
+
+def questions(change: Change, releases: Mapping[Host, list[Version]]) -> dict[Host, Any]:
+    """One host asks each kubeadm; every host asks each new kubelet, about its own flags."""
+    asked: set[Version] = set()
+    found = {}
+    for host, versions in releases.items():
+        fresh = [version for version in versions if version not in asked]
+        asked.update(fresh)
+        kubelets = [_kubelet(change, host, version) for version in versions if not binaries.is_installed(host, version)]
+        if fresh or kubelets:
+            found[host] = {"kubeadm": [_kubeadm(change, host, version) for version in fresh], "programs": kubelets}
+    return found
+
+
+def _kubeadm(change: Change, host: Host, version: Version) -> dict[str, Any]:
+    images = change.images(version)
+    return {
+        "program": binaries.kubeadm(host, version),
+        "config": kubeadm.phase_config(change, host, version),
+        "validate": version.branch >= Minor(1, 28),
+        "images": [*images.control_plane, *images.every_node],
+    }
+
+
+def _kubelet(change: Change, host: Host, version: Version) -> dict[str, Any]:
+    """The kubelet judges flags and gates before it opens its config file, so with a missing one it stops there."""
+    flags = [*(host.facts.kubelet.flags if host.facts.kubelet else ()), *kubeadm.kubelet_flags(change)]
+    gates = kubelet_configuration(change.spec).get("featureGates", {})
+    flags += [("feature-gates", f"{gate}={str(on).lower()}") for gate, on in gates.items()]
+    words = [f"--{name}={value}" for name, value in flags if name not in (*CLEARED_BY_KUBEADM, "config")]
+    return {"name": f"kubelet {version}", "argv": [binaries.staged(version, "kubelet"), *words, "--config=/nonexistent"]}

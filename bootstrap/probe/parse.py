@@ -1,0 +1,212 @@
+"""The remote reader's raw answer, as typed facts."""
+
+import hashlib
+import json
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from ipaddress import ip_interface, ip_network
+from typing import Any
+
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+from bootstrap.core.documents import mapping_in
+from bootstrap.core.versions import Version
+from bootstrap.probe import host
+
+ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+
+
+def parse_host(address: str, raw: Mapping[str, Any]) -> host.HostFacts:
+    """`raw` also has `asked`, the controller's clock before and after the reading, and `ssh_address`."""
+    files, commands = raw.get("files", {}), raw["commands"]
+    (asked, answered), (began, ended) = raw["asked"], raw["time"]
+    memory = re.search(r"MemTotal:\s*(\d+)", files.get("/proc/meminfo", ""))
+    unread = dict(raw["unread"])
+    try:
+        state = _state(files.get("/var/lib/kubewright/state.json", "{}"))
+    except (ValueError, TypeError, AttributeError) as error:
+        state, unread["/var/lib/kubewright/state.json"] = host.State(), str(error)
+    return host.HostFacts(
+        address=address,
+        ssh_address=raw["ssh_address"],
+        python=raw["python"],
+        hostname=raw["hostname"],
+        arch=ARCHITECTURES.get(raw["machine"], raw["machine"]),
+        kernel=raw["kernel"],
+        os=_os(files.get("/etc/os-release", "")),
+        cpus=raw["cpus"],
+        memory=int(memory.group(1)) * 1024 if memory else 0,
+        clock=(ended - answered, began - asked),
+        interfaces=tuple(_interfaces(commands.get("addresses") or "[]")),
+        routes=(*_routes(commands.get("routes"), "0.0.0.0/0"), *_routes(commands.get("routes6"), "::/0")),
+        listening=frozenset(raw.get("listening", ())),
+        tools=raw["tools"],
+        units=dict(_units(commands.get("units", ""))),
+        disks={path: host.Disk(**disk) for path, disk in raw.get("disks", {}).items()},
+        paths=frozenset(raw.get("paths", ())),
+        files=files,
+        commands=commands,
+        firewalld=raw.get("firewalld"),
+        runtimes={name: _runtime(name, runtime) for name, runtime in raw.get("runtimes", {}).items()},
+        kubelet=_kubelet(raw["kubelet"], files, commands) if raw.get("kubelet") else None,
+        kubeadm=Version.search(commands.get("kubeadm", "")),
+        kubectl=Version.search(commands.get("kubectl", "")),
+        packages=dict(_packages(commands)),
+        static_pods=tuple(_static_pods(files)),
+        certificates=dict(_certificates(raw.get("certificates", {}), unread)),
+        kubeconfigs=raw.get("kubeconfigs", {}),
+        api=_api(raw["api"]) if raw.get("api") else None,
+        etcd=_etcd(raw["etcd"]) if raw.get("etcd") else None,
+        state=state,
+        lock=raw["lock"],
+        unread=unread,
+    )
+
+
+def parse_flags(words: Sequence[str]) -> tuple[tuple[str, str], ...]:
+    """`--a=1 --b 2 --c`, as names and values."""
+    flags = []
+    for word, following in zip(words, [*words[1:], "-"], strict=False):
+        if word.startswith("-"):
+            name, equals, value = word.lstrip("-").partition("=")
+            flags.append((name, value if equals else "true" if following.startswith("-") else following))
+    return tuple(flags)
+
+
+def _os(text: str) -> host.Os:
+    values = dict(word.split("=", 1) for word in shlex.split(text, comments=True) if "=" in word)
+    like = tuple(values.get("ID_LIKE", "").split())
+    return host.Os(values.get("ID", "unknown"), like, values.get("VERSION_ID", ""), values.get("PRETTY_NAME", "unknown"))
+
+
+def _interfaces(text: str) -> Iterator[host.Interface]:
+    for link in json.loads(text):
+        usable = (each for each in link.get("addr_info", ()) if each.get("scope") == "global")
+        addresses = tuple(ip_interface(f"{each['local']}/{each['prefixlen']}") for each in usable)
+        if "ifname" in link and link.get("link_type") != "loopback":
+            yield host.Interface(link["ifname"], link.get("address"), link["mtu"], addresses)
+
+
+def _routes(text: str | None, default: str) -> Iterator[host.Route]:
+    for route in json.loads(text or "[]"):
+        first = route.get("nexthops", [route])[0]
+        destination = ip_network(default if route["dst"] == "default" else route["dst"], strict=False)
+        if not destination.is_link_local and not destination.is_multicast:
+            yield host.Route(destination, first.get("gateway"), first.get("dev"))
+
+
+def _units(text: str) -> Iterator[tuple[str, host.Unit]]:
+    for block in text.strip().split("\n\n"):
+        shown = dict(line.split("=", 1) for line in block.splitlines() if "=" in line)
+        if shown.get("LoadState") == "loaded":
+            unit = host.Unit(
+                exists=True,
+                active=shown["ActiveState"] == "active",
+                sub_state=shown["SubState"],
+                enabled=shown.get("UnitFileState") == "enabled",
+                exec_start=shown.get("ExecStart", ""),
+                environment=shown.get("Environment", ""),
+            )
+            yield shown["Id"].removesuffix(".service"), unit
+
+
+def _runtime(name: str, raw: Mapping[str, Any]) -> host.Runtime:
+    systemd_cgroup = raw["docker"] == "systemd" if raw.get("docker") else None
+    config = json.loads(raw.get("config") or "{}")
+    if runtimes := config.get("containerd"):
+        default = runtimes.get("runtimes", {}).get(runtimes.get("defaultRuntimeName"), {})
+        systemd_cgroup = bool((default.get("options") or {}).get("SystemdCgroup"))
+    return host.Runtime(
+        name=name,
+        socket=raw["socket"],
+        version=Version.search(raw.get("version") or raw.get("installed", "")),
+        cri=raw.get("cri"),
+        error=raw.get("error"),
+        running="cri" in raw or raw.get("listens", False),
+        spawned_by_docker=raw.get("parent") == "dockerd",
+        config_path=raw.get("config_path"),
+        files=raw.get("files", {}),
+        images=frozenset(raw.get("images", ())),
+        systemd_cgroup=systemd_cgroup,
+        pause_image=config.get("sandboxImage"),
+    )
+
+
+def _kubelet(raw: Mapping[str, Any], files: Mapping[str, str], commands: Mapping[str, str]) -> host.Kubelet:
+    flags = parse_flags(raw["argv"][1:])
+    config = {**files, **raw["files"]}.get(dict(flags).get("config", host.KUBELET_CONFIG), "")
+    return host.Kubelet(
+        path=raw["path"],
+        installed=Version.search(raw["installed"]),
+        running=Version.search(raw["running"]),
+        flags=flags,
+        unit_text=commands.get("kubelet_unit", ""),
+        files=raw["files"],
+        config=mapping_in(config),
+    )
+
+
+def _packages(commands: Mapping[str, str]) -> Iterator[tuple[str, host.Package]]:
+    for form, command in (("deb", "dpkg"), ("rpm", "rpm")):
+        for name, version, wish in re.findall(r"(?m)^(kube\w+) (\S+) ([ih])[iUFWt]\b", commands.get(command, "")):
+            yield name, host.Package(form, version, wish == "h")
+
+
+def _static_pods(files: Mapping[str, str]) -> Iterator[host.StaticPod]:
+    for path, text in files.items():
+        manifest = mapping_in(text) if path.startswith("/etc/kubernetes/manifests/") else {}
+        match manifest:
+            case {"kind": "Pod", "metadata": {"name": str(name)}, "spec": {"containers": [dict(first), *_]}}:
+                words = [str(word) for key in ("command", "args") for word in first.get(key) or ()]
+                yield host.StaticPod(path, name, str(first.get("image", "")), parse_flags(words), manifest)
+
+
+def _certificates(texts: Mapping[str, str], unread: dict[str, str]) -> Iterator[tuple[str, host.Certificate]]:
+    for path, text in texts.items():
+        try:
+            yield path, parse_certificate(path, text)
+        except ValueError as error:
+            unread[path] = str(error)
+
+
+def parse_certificate(path: str, text: str) -> host.Certificate:
+    certificate = x509.load_pem_x509_certificate(text.encode())
+    extensions = [extension.value for extension in certificate.extensions]
+    key = certificate.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
+    return host.Certificate(
+        path=path,
+        subject=certificate.subject.rfc4514_string(),
+        names=tuple(str(n.value) for each in extensions if isinstance(each, x509.SubjectAlternativeName) for n in each),
+        not_before=certificate.not_valid_before_utc,
+        not_after=certificate.not_valid_after_utc,
+        is_ca=any(isinstance(each, x509.BasicConstraints) and each.ca for each in extensions),
+        key_hash=f"sha256:{hashlib.sha256(key).hexdigest()}",
+    )
+
+
+def _api(raw: Mapping[str, Any]) -> host.ApiServer:
+    return host.ApiServer(raw["server"], Version.search(raw.get("version", "")), raw.get("error"))
+
+
+def _etcd(raw: Mapping[str, Any]) -> host.Etcd:
+    status = raw.get("status", {})
+    return host.Etcd(
+        error=raw.get("error"),
+        version=Version.search(status.get("version", "")),
+        id=int(status.get("header", {}).get("member_id", 0)),
+        leader=int(status.get("leader", 0)),
+        size=int(status.get("dbSize", 0)),
+        size_in_use=int(status.get("dbSizeInUse", 0)),
+        members=tuple(
+            host.EtcdPeer(int(each["ID"]), each.get("name", ""), each["peerURLs"][0], each.get("isLearner", False))
+            for each in raw.get("members", ())
+        ),
+        alarms=tuple(str(alarm.get("alarm")) for alarm in raw.get("alarms", ())),
+    )
+
+
+def _state(text: str) -> host.State:
+    state = json.loads(text)
+    return host.State(int(state.get("format", 1)), *(frozenset(state.get(k, ())) for k in ("begun", "finished", "files")))

@@ -1,0 +1,114 @@
+"""Backup files on the controller: one tar, with `backup.json` and an archive from each host."""
+
+import base64
+import hashlib
+import io
+import json
+import os
+import tarfile
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from bootstrap.core.findings import Blocked, Finding, blocker, info
+from bootstrap.core.folders import state_folder
+from bootstrap.core.versions import Version
+from bootstrap.plan.late import LocalFile
+from bootstrap.plan.restore import OpenedBackup
+from bootstrap.plan.steps import BackupOrder, Step
+from bootstrap.probe.ssh.connection import Connection
+from bootstrap.probe.ssh.pool import Connections
+
+FORMAT = 1
+DESCRIPTION = "backup.json"
+ON_HOST = "/var/lib/kubewright/backup.tar"
+
+
+def collect(step: Step, order: BackupOrder, connections: Connections) -> Finding:
+    """Fetch what the step packed on each host, and read the result back before it counts as a backup."""
+    now = datetime.now(UTC)
+    description = {"format": FORMAT, "taken": now.isoformat(timespec="seconds"), **order.description}
+    name = f"{description['cluster']}-{now:%Y%m%d-%H%M%S}-v{description['kubernetesVersion']}.tar"
+    path = Path(order.path) if order.path else state_folder() / "backups" / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".kubewright-") as scratch:
+        partial, part = Path(scratch, "backup"), Path(scratch, "part")
+        partial.touch(0o600)
+        nodes = {}
+        with tarfile.open(partial, "w") as tar:
+            for address in step.hosts:
+                node = order.description["nodes"][address]
+                nodes[node["name"]] = {"controlPlane": node["controlPlane"], "sha256": _fetch(connections[address], part)}
+                tar.add(part, f"nodes/{node['name']}.tar")
+            text = json.dumps(description | {"nodes": nodes}, indent=1).encode()
+            for member, content in ((DESCRIPTION, text), (f"{DESCRIPTION}.sha256", hashlib.sha256(text).hexdigest().encode())):
+                entry = tarfile.TarInfo(member)
+                entry.size, entry.mtime = len(content), int(now.timestamp())
+                tar.addfile(entry, io.BytesIO(content))
+        open_backup(partial, Path(scratch))
+        with partial.open("rb") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    return info("backup-saved", f"a verified backup of {description['kubernetesVersion']} is in {path}", file=str(path))
+
+
+def open_backup(path: Path, scratch: Path) -> OpenedBackup:
+    """Unpack each host's archive into `scratch`, checked against the description. Raises Blocked."""
+    try:
+        with tarfile.open(path, "r:") as tar:
+            text = _member(tar, DESCRIPTION).read()
+            if hashlib.sha256(text).hexdigest().encode() != _member(tar, f"{DESCRIPTION}.sha256").read():
+                raise ValueError(f"{DESCRIPTION} does not match its checksum")
+            description = json.loads(text)
+            if description["format"] > FORMAT:
+                raise ValueError(f"its format is {description['format']}, which a newer Kubewright wrote")
+            archives = {
+                name: _unpacked(tar, name, node["sha256"], scratch / f"{number}.tar")
+                for number, (name, node) in enumerate(description["nodes"].items())
+            }
+            return OpenedBackup(
+                path=path,
+                cluster=description["cluster"],
+                taken=description["taken"],
+                ca_hash=description["ca"],
+                version=Version.parse(description["kubernetesVersion"]),
+                snapshot_from=description["snapshotFrom"],
+                etcd_image=description["etcdImage"],
+                archives=archives,
+                control_planes=frozenset(name for name, node in description["nodes"].items() if node["controlPlane"]),
+                kubelets={name: Version.parse(text) for name, text in description["kubelets"].items()},
+            )
+    except (OSError, tarfile.TarError, KeyError, TypeError, ValueError) as error:
+        fix = f"use another backup; those taken before upgrades are in {state_folder() / 'backups'}"
+        raise Blocked(blocker("backup-damaged", f"this is not a whole backup: {error}", fix, file=str(path))) from None
+
+
+def _member(tar: tarfile.TarFile, name: str) -> Any:
+    if (content := tar.extractfile(name)) is None:
+        raise ValueError(f"{name} is not a file")
+    return content
+
+
+def _unpacked(tar: tarfile.TarFile, name: str, sha256: str, path: Path) -> LocalFile:
+    digest, content = hashlib.sha256(), _member(tar, f"nodes/{name}.tar")
+    with path.open("wb") as file:
+        while chunk := content.read(1 << 20):
+            digest.update(chunk)
+            file.write(chunk)
+    if digest.hexdigest() != sha256:
+        raise ValueError(f"the part from {name} does not match its checksum")
+    return LocalFile(path, sha256)
+
+
+def _fetch(connection: Connection, path: Path) -> str:
+    """In lines of base64, so that it is never whole in memory. Returns its checksum, as the host computed it."""
+    remote = connection.start(["sh", "-c", f"sha256sum < {ON_HOST} && base64 --wrap=1048576 {ON_HOST}"])
+    try:
+        sha256 = remote.readline(600).decode().partition(" ")[0]
+        with path.open("wb") as file:
+            while line := remote.readline(120):
+                file.write(base64.b64decode(line))
+    finally:
+        remote.close()
+    return sha256

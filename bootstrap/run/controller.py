@@ -1,0 +1,131 @@
+"""What the CLI and the TUI call: look at a cluster, plan a goal, execute the plan."""
+
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from bootstrap.artifacts.source import Source, open_source
+from bootstrap.config.spec import Spec
+from bootstrap.core.findings import Blocked, Finding, blocker, waive
+from bootstrap.core.versions import Version
+from bootstrap.plan.goals import Goal, Upgrade
+from bootstrap.plan.steps import Plan
+from bootstrap.probe.facts import Facts
+from bootstrap.probe.roster import Roster, make_roster
+from bootstrap.probe.ssh.access import Access
+from bootstrap.probe.ssh.pool import Connections
+from bootstrap.probe.survey import survey
+from bootstrap.run.events import Outcome
+from bootstrap.run.execute import Brakes, Listener, Run
+from bootstrap.run.lock import Lock
+from bootstrap.run.pin import pin_version
+from bootstrap.run.planning import Planning
+
+KUBEADM_PATIENCE_SECONDS = 1800
+
+
+@dataclass(frozen=True)
+class Options:
+    bundle: Path | None = None
+    offline: bool = False
+
+
+class Controller:
+    """Keeps the connections open between calls. Use it from one thread at a time."""
+
+    def __init__(self, spec: Spec, access: Access, options: Options, progress: Callable[[str], None]) -> None:
+        self.spec, self._options, self._progress = spec, options, progress
+        self._exits = ExitStack()
+        self.connections = self._exits.enter_context(Connections(access))
+        self._lock: Lock | None = None
+        self._planned: tuple[Plan, Roster, Sequence[str]] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.unlock()
+        self._exits.close()
+
+    @cached_property
+    def source(self) -> Source:
+        return open_source(self.spec, bundle=self._options.bundle, offline=self._options.offline, progress=self._progress)
+
+    def look(self) -> Facts:
+        return survey(self.spec, self.connections)
+
+    def lock(self) -> None:
+        """Raises Blocked if another run holds it."""
+        self.connections.open(self.spec.nodes)
+        self._lock = self._lock or Lock(self.connections)
+        try:
+            self._lock.take(node.address for node in self.spec.nodes if node.address in self.connections)
+        except Blocked:
+            self.unlock()
+            raise
+
+    def unlock(self) -> None:
+        if self._lock:
+            self._lock.release()
+        self._lock = None
+
+    def plan(self, goal: Goal, ignore: Sequence[str] = ()) -> Plan:
+        """Changes nothing. What blocks is among the plan's findings; it is not raised."""
+        facts = self._settled_facts()
+        scratch = Path(self._exits.enter_context(tempfile.TemporaryDirectory(prefix="kubewright-")))
+        planning = Planning(self.spec, facts, self.connections, lambda: self.source, scratch)
+        plan = planning.plan(goal, lambda findings: waive(findings, [*self.spec.cluster.ignore, *ignore]))
+        self._planned = (plan, make_roster(self.spec, facts), ignore)
+        return plan
+
+    def execute(self, plan: Plan, listener: Listener, brakes: Brakes) -> Outcome:
+        """Run the plan that `plan` last gave. If that was made without the lock, it must still hold once locked."""
+        assert self._planned and self._planned[0] is plan
+        ignore = self._planned[2]
+        try:
+            if not self._lock:
+                self.lock()
+                plan = _unchanged(plan, self.plan(plan.goal, ignore))
+            if plan.blocked:
+                raise Blocked(*plan.findings)
+            outcome = self._run(plan, self._planned[1], ignore, listener, brakes) if plan.steps else Outcome("done")
+        except Blocked as blocked:
+            return Outcome("blocked", findings=blocked.findings)
+        finally:
+            self.unlock()
+        if outcome.result == "done" and plan.pins:
+            return replace(outcome, findings=(*outcome.findings, *pin_version(self.spec, plan.pins)))
+        return outcome
+
+    def _run(self, plan: Plan, roster: Roster, ignore: Sequence[str], listener: Listener, brakes: Brakes) -> Outcome:
+        def check_again(version: Version) -> Sequence[Finding]:
+            only = plan.goal.only_workers if isinstance(plan.goal, Upgrade) else None
+            return self.plan(Upgrade(str(version), only_workers=only), ignore).findings
+
+        assert self._lock
+        source = self.source if plan.needs else None
+        return Run(self.spec, plan, roster, self.connections, source, self._lock, check_again, listener, brakes).execute()
+
+    def _settled_facts(self) -> Facts:
+        """With the lock held, a kubeadm that an earlier run left running is waited for."""
+        facts = self.look()
+        if not self._lock:
+            return facts
+        deadline = time.monotonic() + KUBEADM_PATIENCE_SECONDS
+        if busy := [host.address for host in facts.hosts.values() if host.kubeadm_is_running]:
+            self._progress(f"waiting for kubeadm, which an earlier run started on {', '.join(busy)}")
+        while any(host.kubeadm_is_running for host in facts.hosts.values()) and time.monotonic() < deadline:
+            time.sleep(3)
+            facts = self.look()
+        return replace(facts, hosts={address: replace(host, lock=None) for address, host in facts.hosts.items()})
+
+
+def _unchanged(shown: Plan, fresh: Plan) -> Plan:
+    if not fresh.blocked and [step.to_json() for step in shown.steps] != [step.to_json() for step in fresh.steps]:
+        raise Blocked(blocker("plan-outdated", "the hosts have changed since this plan was made", "make the plan again"))
+    return fresh

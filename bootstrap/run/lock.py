@@ -1,0 +1,65 @@
+"""One run at a time: a flock on every reachable host, held by a connection."""
+
+import getpass
+import os
+import socket
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from bootstrap.checks.topics.hosts import lock_held
+from bootstrap.core.findings import Blocked
+from bootstrap.probe import program
+from bootstrap.probe.ssh.connection import ConnectionLost, Remote
+from bootstrap.probe.ssh.pool import Connections
+
+HEARTBEAT_SECONDS = 5
+
+
+class Lock:
+    def __init__(self, connections: Connections) -> None:
+        self._connections = connections
+        self._held: dict[str, Remote] = {}
+        self._lost: set[str] = set()
+        self._released = threading.Event()
+        self._holder = (
+            f"{getpass.getuser()}@{socket.gethostname()} (pid {os.getpid()}), since {datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC"
+        )
+        threading.Thread(target=self._beat, daemon=True).start()
+
+    def take(self, addresses: Iterable[str]) -> None:
+        """In sorted order, so that of two runs that start together one wins. Raises Blocked."""
+        for address in sorted(set(addresses) - set(self._held)):
+            # A host that cannot be locked cannot be probed either, and the probe says why.
+            with suppress(ConnectionLost):
+                remote = self._connections[address].start(program.COMMAND)
+                remote.send(program.request("lock", self._holder))
+                answer = remote.readline(30).decode(errors="replace").strip()
+                if answer == "locked":
+                    self._held[address] = remote
+                    continue
+                remote.close()
+                if holder := answer.partition("held by ")[2]:
+                    raise Blocked(lock_held(address, holder))
+
+    def lost(self, addresses: Iterable[str]) -> list[str]:
+        return [address for address in addresses if address in self._lost or address not in self._held]
+
+    def release(self) -> None:
+        self._released.set()
+        for remote in list(self._held.values()):
+            with suppress(ConnectionLost):
+                remote.send(b"release\n")
+        for remote in list(self._held.values()):
+            with suppress(ConnectionLost):
+                remote.readline(5)
+            remote.close()
+
+    def _beat(self) -> None:
+        while not self._released.wait(HEARTBEAT_SECONDS):
+            for address, remote in list(self._held.items()):
+                try:
+                    remote.send(b"\n")
+                except ConnectionLost:
+                    self._lost.add(address)

@@ -1,0 +1,129 @@
+"""Runs one playbook through ansible-runner. Its files, which hold secrets, live in a private folder that outlasts nobody."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import ansible_runner
+import yaml
+
+from bootstrap.probe.ssh.inventory import AnsibleAccess
+
+PLAYBOOKS = Path(str(files("playbooks")))
+
+
+@dataclass(frozen=True)
+class TaskEvent:
+    """`result` is None as the task starts."""
+
+    host: str
+    task: str
+    result: Mapping[str, Any] | None = None
+    failed: bool = False
+    unreachable: bool = False
+
+
+class _Literal(yaml.CSafeDumper):
+    """Marks every string as unsafe, so that Ansible takes none for a template."""
+
+
+_Literal.add_representer(str, lambda dumper, text: dumper.represent_scalar("!unsafe", text, style='"'))
+
+
+@contextmanager
+def private_folder() -> Iterator[Path]:
+    """Removed by a shell that waits on a pipe from this process, and so even if this process is killed."""
+    # Short, since SSH's control sockets go in it.
+    folder = tempfile.mkdtemp(prefix="kw-", dir="/tmp" if len(tempfile.gettempdir()) > 40 else None)
+    script = 'read _; for s in "$0"/*.cm; do ssh -F /dev/null -S "$s" -O exit host; done; rm -rf "$0"'
+    with subprocess.Popen(
+        ["sh", "-c", script, folder],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ):
+        yield Path(folder)
+
+
+class Playbooks:
+    def __init__(self, folder: Path, access: AnsibleAccess, pythons: Mapping[str, str]) -> None:
+        self._folder = folder
+        self._access = access
+        self._pythons = pythons
+        # Ansible reads ranges, ports and patterns into host names, so addresses are not used as names.
+        self.aliases = {address: f"host{number}" for number, address in enumerate(pythons)}
+
+    def run(
+        self,
+        playbook: str,
+        variables: Mapping[str, Any],
+        listen: Callable[[TaskEvent], None],
+        cancelled: Callable[[], bool],
+    ) -> str | None:
+        """None on success; else what Ansible said that belongs to no host."""
+        addresses = {alias: address for address, alias in self.aliases.items()}
+        said: list[str] = []
+
+        def handle(event: Mapping[str, Any]) -> bool:
+            kind, data = event.get("event", ""), event.get("event_data", {})
+            if kind in ("runner_on_start", "runner_on_ok", "runner_on_failed", "runner_on_unreachable"):
+                result = None if kind == "runner_on_start" else data.get("res", {})
+                unreachable = kind == "runner_on_unreachable"
+                listen(TaskEvent(addresses[data["host"]], data["task"], result, kind == "runner_on_failed", unreachable))
+            elif kind in ("error", "verbose"):
+                said.append(event.get("stdout", ""))
+            return False
+
+        work = self._folder / "step"
+        work.mkdir()
+        try:
+            runner = ansible_runner.run(
+                private_data_dir=str(work),
+                playbook=str(PLAYBOOKS / f"{playbook}.yml"),
+                inventory=str(self._inventory(work, variables)),
+                envvars=self._environment(work),
+                settings={"pexpect_timeout": 1, "suppress_output_file": True},
+                suppress_env_files=True,
+                quiet=True,
+                event_handler=handle,
+                cancel_callback=cancelled,
+            )
+        finally:
+            shutil.rmtree(work)
+        return None if runner.status == "successful" else "\n".join(said[-15:]) or f"Ansible {runner.status}"
+
+    def _inventory(self, work: Path, variables: Mapping[str, Any]) -> Path:
+        hosts = {
+            alias: {**self._access.variables[address], "ansible_python_interpreter": self._pythons[address]}
+            for address, alias in self.aliases.items()
+        }
+        targets = {self.aliases[address]: {"step": given} for address, given in variables.items()}
+        path = work / "inventory.yml"
+        path.touch(0o600)
+        with path.open("w", encoding="utf-8") as file:
+            yaml.dump({"all": {"hosts": hosts}, "targets": {"hosts": targets}}, file, _Literal, sort_keys=False)
+        return path
+
+    def _environment(self, work: Path) -> dict[str, str]:
+        # The operator's own Ansible settings are for their own playbooks, and the runner passes on all that it finds.
+        for name in [name for name in os.environ if name.startswith("ANSIBLE_")]:
+            del os.environ[name]
+        return {
+            **self._access.environment,
+            # This installation's ansible-playbook, whether or not its folder is on PATH.
+            "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)]),
+            "LC_ALL": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
+            "ANSIBLE_CONFIG": str(PLAYBOOKS / "ansible.cfg"),
+            "ANSIBLE_HOME": str(work / "home"),
+            "ANSIBLE_NOCOLOR": "1",
+        }

@@ -1,0 +1,34 @@
+"""Packs this host's part of a backup, for the controller to fetch."""
+
+from __future__ import annotations
+
+import json
+import os
+import tarfile
+from pathlib import Path
+
+from ..module_utils.kw_etcd import etcd_programs, snapshot
+from ..module_utils.kw_host import BACKUP, log, run
+from ..module_utils.kw_module import serve
+
+
+def backup(paths: list[str], etcd_tools: str | None = None) -> None:
+    os.umask(0o077)
+    BACKUP.parent.mkdir(parents=True, exist_ok=True)
+    with tarfile.open(BACKUP, "w") as tar:
+        for path in filter(Path.exists, map(Path, paths)):
+            tar.add(path, f"files{path}", filter=_without_kubeadms_copies)
+        if etcd_tools:
+            with etcd_programs(etcd_tools) as programs:
+                saved = snapshot(programs)
+                status = json.loads(run(programs.utility, "snapshot", "status", saved, "--write-out=json", timeout=600))
+                tar.add(saved, "snapshot.db")
+            log.append(f"the snapshot is sound: revision {status['revision']}, {status['totalKey']} keys")
+
+
+def _without_kubeadms_copies(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
+    return None if entry.name == "files/etc/kubernetes/tmp" else entry
+
+
+if __name__ == "__main__":
+    serve(backup)

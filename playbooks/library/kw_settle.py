@@ -1,0 +1,12 @@
+"""Waits until this host's control plane is really back.
+
+A Ready Node is no proof: a new kubelet may restart etcd and the API server moments after it reports.
+"""
+
+from __future__ import annotations
+
+from ..module_utils import kw_evidence, kw_pods
+from ..module_utils.kw_module import serve
+
+if __name__ == "__main__":
+    serve(kw_pods.settle, kw_evidence.gather)

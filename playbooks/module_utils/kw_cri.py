@@ -1,0 +1,77 @@
+"""The container runtime, asked as the kubelet asks it. Field numbers are those of the CRI's api.proto."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, Sequence
+
+from .kw_grpc import Message, Refused, call
+
+RUNNING = 1
+
+
+class Container(NamedTuple):
+    id: str
+    name: str
+    pod: str
+    namespace: str
+    running: bool
+    created: int
+
+
+class Cri:
+    def __init__(self, endpoint: str) -> None:
+        """Raises Refused where something answers that is not a CRI, and OSError where nothing does."""
+        self.path = endpoint.replace("unix://", "")
+        self.api = "v1"
+        try:
+            version = self._call("RuntimeService/Version")
+        except Refused:
+            self.api = "v1alpha2"
+            version = self._call("RuntimeService/Version")
+        self.name, self.version = version.text(2), version.text(3)
+
+    def _call(self, method: str, request: dict[int, Any] | None = None, timeout: float = 10) -> Message:
+        return call(self.path, f"/runtime.{self.api}.{method}", request or {}, timeout)
+
+    def config(self) -> str | None:
+        """containerd's running CRI settings, as JSON."""
+        return self._call("RuntimeService/Status", {1: 1}).mapping(2).get("config")
+
+    def images(self) -> list[str]:
+        listed = self._call("ImageService/ListImages").messages(1)
+        return sorted(name for image in listed for name in image.texts(2) + image.texts(3))
+
+    def has_image(self, name: str) -> bool:
+        return bool(self._call("ImageService/ImageStatus", {1: {1: name}}).message(1).text(1))
+
+    def pull(self, name: str, login: Sequence[str] | None) -> None:
+        request: dict[int, Any] = {1: {1: name}}
+        if login:
+            request[2] = {1: login[0], 2: login[1]}
+        self._call("ImageService/PullImage", request, timeout=1800)
+
+    def remove_image(self, name: str) -> None:
+        self._call("ImageService/RemoveImage", {1: {1: name}}, timeout=120)
+
+    def containers(self) -> list[Container]:
+        """Oldest first."""
+        found = [
+            Container(
+                id=each.text(1),
+                name=each.message(3).text(1),
+                pod=each.mapping(8).get("io.kubernetes.pod.name", ""),
+                namespace=each.mapping(8).get("io.kubernetes.pod.namespace", ""),
+                running=each.number(6) == RUNNING,
+                created=each.number(7),
+            )
+            for each in self._call("RuntimeService/ListContainers").messages(1)
+        ]
+        return sorted(found, key=lambda container: container.created)
+
+    def running(self, names: Sequence[str]) -> dict[str, str]:
+        """The ids of kube-system's running containers that have these names."""
+        system = (each for each in self.containers() if each.namespace == "kube-system" and each.running)
+        return {each.name: each.id for each in system if each.name in names}
+
+    def stop(self, container: str, grace: int = 10) -> None:
+        self._call("RuntimeService/StopContainer", {1: container, 2: grace}, timeout=grace + 30)

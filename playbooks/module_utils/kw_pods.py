@@ -1,0 +1,37 @@
+"""The static pods of this control plane, as its runtime and its API server see them."""
+
+from __future__ import annotations
+
+import time
+
+from .kw_cri import Cri
+from .kw_host import Failure, log, require, until
+from .kw_kube import MANIFESTS, get, kubectl
+
+COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+
+
+def present() -> list[str]:
+    return [name for name in COMPONENTS if (MANIFESTS / f"{name}.yaml").exists()]
+
+
+def settle(runtime: str, version: str, steady: float = 5, seconds: int = 300) -> None:
+    """Wait until the same containers have run for `steady` seconds, under an API server that is ready at `version`."""
+    since: dict[str, float] = {}
+
+    def settled() -> None:
+        try:
+            running = Cri(runtime).running(COMPONENTS)
+            lacking = [name for name in present() if name not in running]
+            require(not lacking, f"{', '.join(lacking)} is not running")
+            kubectl("get", "--raw", "/readyz", "--request-timeout=5s")
+        except (Failure, OSError):
+            since.clear()
+            raise
+        started = since.setdefault(str(sorted(running.items())), time.monotonic())
+        require(time.monotonic() - started >= steady, "the control plane's containers keep restarting")
+        serving = get("/version")["gitVersion"]
+        require(serving == version, f"the API server is {serving}, not {version}")
+
+    until(settled, seconds, 1)
+    log.append(f"the control plane runs {version}, and is ready")
