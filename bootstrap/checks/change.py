@@ -64,7 +64,9 @@ class Change:
             for key in ("clusterName", "controlPlaneEndpoint"):
                 wanted[key] = self.spec.get("ClusterConfiguration", key, default=self.stored.get(key, ""))
             if not self.spec.get("ClusterConfiguration", "networking", "podSubnet"):
-                wanted.setdefault("networking", {})["podSubnet"] = self.stored.get("networking", {}).get("podSubnet", "")
+                wanted.setdefault("networking", {})["podSubnet"] = self.stored.get("networking", {}).get(
+                    "podSubnet", ""
+                )
         return wanted
 
     def images(self, version: Version) -> ReleaseImages:

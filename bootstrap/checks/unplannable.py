@@ -35,11 +35,23 @@ def unplannable(change: Change) -> Iterator[Finding]:
         if found.state.format > STATE_FORMAT:
             message = f"its state has format {found.state.format}, which a newer Kubewright wrote"
             yield blocker("state-too-new", message, "use that newer Kubewright", host=host.address)
-        if host.runtime is None and (found.runtimes or host.standing is Standing.MEMBER or host.entry.runtime not in (None, "containerd")):
+        if host.runtime is None and (
+            found.runtimes or host.standing is Standing.MEMBER or host.entry.runtime not in (None, "containerd")
+        ):
             live = [name for name, runtime in found.runtimes.items() if runtime.cri]
             if len(live) > 1 and not host.entry.runtime:
-                message, fix = f"{' and '.join(live)} both answer", f"say which to use, as `runtime: {live[0]}` in the Cluster document"
+                message, fix = (
+                    f"{' and '.join(live)} both answer",
+                    f"say which to use, as `runtime: {live[0]}` in the Cluster document",
+                )
                 yield blocker("runtime-ambiguous", message, fix, host=host.address)
             else:
-                message = f"the runtime that it is to use, {host.entry.runtime or 'the one its kubelet names'}, is not there"
-                yield blocker("runtime-missing", message, "start that runtime, or correct `runtime:` in the Cluster document", host=host.address)
+                message = (
+                    f"the runtime that it is to use, {host.entry.runtime or 'the one its kubelet names'}, is not there"
+                )
+                yield blocker(
+                    "runtime-missing",
+                    message,
+                    "start that runtime, or correct `runtime:` in the Cluster document",
+                    host=host.address,
+                )

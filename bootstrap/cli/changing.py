@@ -45,7 +45,12 @@ def change_hosts(options: Changing, goal: Goal) -> NoReturn:
 
 
 def _agreed(cluster: str, destructive: bool) -> bool:
-    print(f"Type the cluster's name, {cluster}, to go on: " if destructive else "Go on? [y/N] ", end="", file=sys.stderr, flush=True)
+    print(
+        f"Type the cluster's name, {cluster}, to go on: " if destructive else "Go on? [y/N] ",
+        end="",
+        file=sys.stderr,
+        flush=True,
+    )
     answer = sys.stdin.readline().strip()
     return answer == cluster if destructive else answer.lower() in ("y", "yes")
 
@@ -71,7 +76,15 @@ def _fields(plan: Plan) -> dict[str, Any]:
 
 def _report(output: Format, plan: Plan, outcome: Outcome) -> NoReturn:
     failures = [
-        {"host": each.host, "step": each.step, "cause": each.cause, "evidence": each.evidence, "state": each.state, "fix": each.fix, "log": each.log}
+        {
+            "host": each.host,
+            "step": each.step,
+            "cause": each.cause,
+            "evidence": each.evidence,
+            "state": each.state,
+            "fix": each.fix,
+            "log": each.log,
+        }
         for each in outcome.failures
     ]
     error = "; ".join(f"{each} (log: {each.log})" for each in outcome.failures) or None
@@ -81,6 +94,8 @@ def _report(output: Format, plan: Plan, outcome: Outcome) -> NoReturn:
     if output is Format.TEXT:
         # The plan's findings, and each failure in full, have been shown already.
         done = f"✓ {plan.title}: done in {outcome.seconds:.0f} s" if outcome.result == "done" and plan.steps else None
-        finish(output, outcome.findings, text=done, error=None if outcome.failures else error, code=CODES[outcome.result])
+        finish(
+            output, outcome.findings, text=done, error=None if outcome.failures else error, code=CODES[outcome.result]
+        )
     findings = dict.fromkeys([*plan.findings, *outcome.findings])
     finish(output, findings, fields=fields, markdown=plan_markdown(plan), error=error, code=CODES[outcome.result])

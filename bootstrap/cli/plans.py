@@ -14,7 +14,9 @@ def plan_text(plan: Plan, *, details: bool) -> Text:
     if len(plan.path) > 1:
         lines.append(Text(" → ".join(map(str, (plan.current, *plan.path)))))
     for number, step in enumerate(plan.steps, 1):
-        lines.append(Text.assemble(f"{number:3}. ", printable(step.title), (f"  {printable(', '.join(step.hosts))}", "cyan")))
+        lines.append(
+            Text.assemble(f"{number:3}. ", printable(step.title), (f"  {printable(', '.join(step.hosts))}", "cyan"))
+        )
         for hosts, shown in shared_details(step) if details else ():
             if hosts:
                 lines.append(Text(f"     {printable(hosts)}:", "cyan"))

@@ -17,7 +17,9 @@ HOSTS_SHOWN = 12
 class Progress:
     def __init__(self, plan: Plan, console: Console) -> None:
         self._console = console
-        self._titles = {step.id: f"[{n}/{len(plan.steps)}] {printable(step.title)}" for n, step in enumerate(plan.steps, 1)}
+        self._titles = {
+            step.id: f"[{n}/{len(plan.steps)}] {printable(step.title)}" for n, step in enumerate(plan.steps, 1)
+        }
         self._tasks: dict[str, str] = {}
         self._spinner = Spinner("dots")
         self._live = Live(self._spinner, console=console, transient=True, refresh_per_second=6)
@@ -45,7 +47,9 @@ class Progress:
             case events.Failed():
                 lines = [event.evidence, f"Fix: {event.fix}", f"{event.state}. Log: {event.log}"]
                 place = (f"✗ {printable(event.host)}, step {event.step}: ", "bold red")
-                self._console.print(Text.assemble(place, event.cause, *(f"\n  {line}" for line in lines if line)), soft_wrap=True)
+                self._console.print(
+                    Text.assemble(place, event.cause, *(f"\n  {line}" for line in lines if line)), soft_wrap=True
+                )
 
     def _now(self, step: str, line: str) -> None:
         if not self._live.is_started:

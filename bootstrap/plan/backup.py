@@ -12,7 +12,18 @@ from bootstrap.probe.roster import Host
 
 KUBELET = tuple(f"/var/lib/kubelet/{name}" for name in ("config.yaml", "instance-config.yaml", "kubeadm-flags.env"))
 # The host's own trust store and plugins, logs, and sockets: mounted by kubeadm's pods, but no part of the cluster.
-NOT_KEPT = ("/etc/ssl", "/etc/pki", "/etc/ca-certificates", "/usr", "/var/log", "/run", "/var/run", "/dev", "/proc", "/sys")
+NOT_KEPT = (
+    "/etc/ssl",
+    "/etc/pki",
+    "/etc/ca-certificates",
+    "/usr",
+    "/var/log",
+    "/run",
+    "/var/run",
+    "/dev",
+    "/proc",
+    "/sys",
+)
 
 
 def snapshot_host(change: Change) -> Host | None:
@@ -30,7 +41,9 @@ def back_up(change: Change, id: str, version: Version, path: Path | None = None)
         return {"backup": {"paths": paths, "etcd_tools": tools}}
 
     def details(host: Host) -> list[str]:
-        kept = "PKI, manifests, mounted files and the kubelet's config" if host.control_plane else "the kubelet's config"
+        kept = (
+            "PKI, manifests, mounted files and the kubelet's config" if host.control_plane else "the kubelet's config"
+        )
         return [f"etcd's snapshot, {kept}" if host is source else kept]
 
     description = {
@@ -40,7 +53,9 @@ def back_up(change: Change, id: str, version: Version, path: Path | None = None)
         "snapshotFrom": source and source.name,
         "etcdImage": source and (pod := source.facts.static_pod("etcd")) and pod.image,
         "kubelets": {host.name: str(_kubelet_at(change, host, version)) for host in change.roster.members},
-        "nodes": {host.address: {"name": host.name, "controlPlane": host.control_plane} for host in change.roster.members},
+        "nodes": {
+            host.address: {"name": host.name, "controlPlane": host.control_plane} for host in change.roster.members
+        },
     }
     title = f"Back up {'etcd and ' if source else ''}the cluster's files to this machine"
     order = BackupOrder(description, str(path) if path else None)
@@ -61,11 +76,15 @@ def etcd_folder(host: Host) -> str | None:
 def _mounted(host: Host) -> list[str]:
     volumes = (volume for pod in host.facts.static_pods for volume in pod.manifest["spec"].get("volumes") or ())
     paths = {volume["hostPath"]["path"] for volume in volumes if "hostPath" in volume}
-    flagged = {value for pod in host.facts.static_pods for name, value in pod.flags if name.endswith(("-file", "-config"))}
+    flagged = {
+        value for pod in host.facts.static_pods for name, value in pod.flags if name.endswith(("-file", "-config"))
+    }
 
     def under(path: str, folders: tuple[str | None, ...]) -> bool:
         return any(Path(path).is_relative_to(folder) for folder in folders if folder)
 
     # A file that a flag names is kept wherever it lies.
     named = {path for path in flagged if under(path, tuple(paths)) and under(path, NOT_KEPT)}
-    return sorted(named | {path for path in paths if not under(path, (*NOT_KEPT, "/etc/kubernetes", etcd_folder(host)))})
+    return sorted(
+        named | {path for path in paths if not under(path, (*NOT_KEPT, "/etc/kubernetes", etcd_folder(host)))}
+    )

@@ -99,7 +99,9 @@ def _pod(image: str, config: str) -> dict[str, Any]:
         "command": ["haproxy", "-db", "-f", f"{FOLDER}/haproxy.cfg"],
         "securityContext": {"runAsUser": 0, "allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
         "resources": {"requests": {"cpu": "25m", "memory": "32Mi"}},
-        "volumeMounts": [{"name": name, "mountPath": path, "readOnly": name == "config"} for name, path in folders.items()],
+        "volumeMounts": [
+            {"name": name, "mountPath": path, "readOnly": name == "config"} for name, path in folders.items()
+        ],
     }
     return {
         "apiVersion": "v1",
@@ -115,6 +117,8 @@ def _pod(image: str, config: str) -> dict[str, Any]:
             "priorityClassName": "system-node-critical",
             "terminationGracePeriodSeconds": 1,
             "containers": [container],
-            "volumes": [{"name": n, "hostPath": {"path": path, "type": "DirectoryOrCreate"}} for n, path in folders.items()],
+            "volumes": [
+                {"name": n, "hostPath": {"path": path, "type": "DirectoryOrCreate"}} for n, path in folders.items()
+            ],
         },
     }

@@ -17,7 +17,9 @@ ARCHIVE = f"{RELEASES}/tools/images.tar"
 PINNED = "io.cri-containerd.pinned=pinned"
 
 
-def load_images(change: Change, hosts: Sequence[Host], version: Version, id: str, *, new: bool, **more: Any) -> Iterator[Step]:
+def load_images(
+    change: Change, hosts: Sequence[Host], version: Version, id: str, *, new: bool, **more: Any
+) -> Iterator[Step]:
     """`new`: the hosts do not run this release yet. Otherwise they have its images, and lack at most the add-ons'."""
     asking = next((host for host in hosts if host.control_plane), None) if new else None
     lacking = {host: _lacking(change, host, version if new else None) for host in hosts}

@@ -38,7 +38,9 @@ def init(change: Change, host: Host) -> Step:
         "hosts_line": change.endpoint_name and f"{host.ip} {change.endpoint_name}",
     }
     details = {host.address: [f"kubeadm init, as {host.name} at {host.ip}, with the endpoint {change.endpoint}"]}
-    return Step("init", f"Start the control plane at {version}", "kubeadm", {host.address: {"kubeadm": arguments}}, details)
+    return Step(
+        "init", f"Start the control plane at {version}", "kubeadm", {host.address: {"kubeadm": arguments}}, details
+    )
 
 
 def join(change: Change, hosts: Sequence[Host]) -> Iterator[Step]:
@@ -79,7 +81,11 @@ def _config(change: Change, host: Host, moment: Moment) -> str:
         change.target,
         kubeadm.identity(change, host),
         control_plane=host.control_plane,
-        endpoint=(change.endpoint if ":" in change.endpoint else change.endpoint and f"{change.endpoint}:{change.spec.api_port}")
+        endpoint=(
+            change.endpoint
+            if ":" in change.endpoint
+            else change.endpoint and f"{change.endpoint}:{change.spec.api_port}"
+        )
         or direct,
         token=moment.token,
         ca_hash=moment.ca_hash,

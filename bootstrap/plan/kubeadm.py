@@ -17,7 +17,9 @@ RESOLVED = "/run/systemd/resolve/resolv.conf"
 
 def identity(change: Change, host: Host) -> NodeIdentity:
     """The resolver file is given by host: kubeadm would store the first node's for all of them."""
-    own = RESOLVED if host.facts.unit("systemd-resolved").active and RESOLVED in host.facts.files else "/etc/resolv.conf"
+    own = (
+        RESOLVED if host.facts.unit("systemd-resolved").active and RESOLVED in host.facts.files else "/etc/resolv.conf"
+    )
     chosen = change.spec.get("KubeletConfiguration", "resolvConf") or "resolv-conf" in dict(kubelet_flags(change))
     mixed = any(each.facts.unit("systemd-resolved").active for each in change.roster.hosts)
     return NodeIdentity(host.name, host.ip or "", host.endpoint, host.entry, own if mixed and not chosen else None)

@@ -1,1 +1,2 @@
-def plan_maintenance(*a): raise NotImplementedError
+def plan_maintenance(*a):
+    raise NotImplementedError

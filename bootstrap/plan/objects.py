@@ -20,7 +20,9 @@ RECORD = "kubewright"
 def apply_objects(change: Change) -> Iterator[Step]:
     commands = [{"words": words} for host in change.roster.hosts for words in _node_commands(host)]
     details = [" ".join(command["words"]) for command in commands]
-    digest = hashlib.sha256(json.dumps([addon.data for addon in change.spec.addons], sort_keys=True).encode()).hexdigest()
+    digest = hashlib.sha256(
+        json.dumps([addon.data for addon in change.spec.addons], sort_keys=True).encode()
+    ).hexdigest()
     recorded = change.facts.cluster.config_maps.get(RECORD, {}).get("addons") if change.facts.cluster else None
     applying: list[dict[str, Any]] = []
     if change.spec.addons and recorded != digest:
@@ -36,7 +38,10 @@ def apply_objects(change: Change) -> Iterator[Step]:
 
 def config_map(name: str, data: dict[str, str]) -> dict[str, Any]:
     metadata = {"name": name, "namespace": "kube-system"}
-    return {"words": APPLY, "stdin": json.dumps({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})}
+    return {
+        "words": APPLY,
+        "stdin": json.dumps({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}),
+    }
 
 
 def _joined(addons: list[Addon]) -> str:

@@ -119,7 +119,9 @@ def _selinux(change: Change, edits: Edits) -> None:
 
 def _kubelet(edits: Edits) -> None:
     facts = edits.host.facts
-    if "kubelet" not in facts.packages and "KUBELET_KUBEADM_ARGS" not in (facts.kubelet.unit_text if facts.kubelet else ""):
+    if "kubelet" not in facts.packages and "KUBELET_KUBEADM_ARGS" not in (
+        facts.kubelet.unit_text if facts.kubelet else ""
+    ):
         path = facts.kubelet.path if facts.kubelet else f"{binaries.BIN}/kubelet"
         unit = "/etc/systemd/system/kubelet.service"
         edits.write(RuntimeFile(unit, HEADER + KUBELET_UNIT.format(kubelet=path)))

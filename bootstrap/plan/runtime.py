@@ -22,7 +22,9 @@ CONTAINERD_CONFIG = "/etc/containerd/config.toml"
 
 def needs_containerd(host: Host) -> bool:
     unit = host.facts.unit("containerd")
-    ours_unfinished = "prepare" in host.facts.state.begun and "/etc/systemd/system/containerd.service" in host.facts.state.files
+    ours_unfinished = (
+        "prepare" in host.facts.state.begun and "/etc/systemd/system/containerd.service" in host.facts.state.files
+    )
     return host.standing is not Standing.MEMBER and (not host.facts.runtimes or (ours_unfinished and not unit.active))
 
 
@@ -56,7 +58,9 @@ def pause_image(host: Host) -> str | None:
     """The sandbox image that the runtime is set to now."""
     runtime = host.runtime
     if runtime and runtime.name == "containerd" and runtime.version and runtime.config_path:
-        return runtime.pause_image or effective_settings(runtime.version, runtime.config_path, runtime.files).pause_image
+        return (
+            runtime.pause_image or effective_settings(runtime.version, runtime.config_path, runtime.files).pause_image
+        )
     return None
 
 

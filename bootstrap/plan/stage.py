@@ -26,7 +26,9 @@ def stage(files: Files, questions: Mapping[Host, Any] | None = None) -> Iterator
         return {"uploads": uploads} | ({"ask": ask} if ask else {}) if uploads or ask else None
 
     def details(host: Host) -> list[str]:
-        return [f"send {', '.join(f'{each.name} {each.version}' for each in lacking(host).values())}"] * bool(lacking(host))
+        return [f"send {', '.join(f'{each.name} {each.version}' for each in lacking(host).values())}"] * bool(
+            lacking(host)
+        )
 
     yield from step("stage", "Stage binaries and ask them about the config", "stage", list(files), variables, details)
 
@@ -60,4 +62,7 @@ def _kubelet(change: Change, host: Host, version: Version) -> dict[str, Any]:
     gates = kubelet_configuration(change.spec).get("featureGates", {})
     flags += [("feature-gates", f"{gate}={str(on).lower()}") for gate, on in gates.items()]
     words = [f"--{name}={value}" for name, value in flags if name not in (*CLEARED_BY_KUBEADM, "config")]
-    return {"name": f"kubelet {version}", "argv": [binaries.staged(version, "kubelet"), *words, "--config=/nonexistent"]}
+    return {
+        "name": f"kubelet {version}",
+        "argv": [binaries.staged(version, "kubelet"), *words, "--config=/nonexistent"],
+    }

@@ -91,10 +91,16 @@ def _kubelets(change: Change, batch: Sequence[Host], version: Version) -> Iterat
 def _waiting_workers(change: Change, version: Version) -> Iterator[Step]:
     """kubeadm clears a removed flag in one release only, so no worker may skip a hop. Its kubelet is not restarted."""
     done = f"kubelet config {version}"
-    waiting = [host for host in change.kubelets_behind(version) if change.waits(host) and done not in host.facts.state.finished]
+    waiting = [
+        host for host in change.kubelets_behind(version) if change.waits(host) and done not in host.facts.state.finished
+    ]
     title = f"Rewrite the kubelet's files for {version} on the workers that wait"
     yield from step(
-        f"waiting-{version}", title, "kubeadm", waiting, lambda host: {"kubeadm": kubeadm.upgrade(change, host, version, first=False)}
+        f"waiting-{version}",
+        title,
+        "kubeadm",
+        waiting,
+        lambda host: {"kubeadm": kubeadm.upgrade(change, host, version, first=False)},
     )
 
 

@@ -7,6 +7,7 @@ from datetime import datetime
 from bootstrap.core.findings import Finding
 from bootstrap.probe.cluster import ClusterFacts
 from bootstrap.probe.host import HostFacts
+from bootstrap.probe.workloads import Workloads
 
 
 @dataclass(frozen=True)
@@ -18,5 +19,7 @@ class Facts:
     cluster: ClusterFacts | None = None
     cluster_error: str | None = None
     """Why the API could not be read, although some host is a control plane."""
+    workloads: Workloads | None = None
+    """Read only for a change that drains nodes."""
     reach: Mapping[tuple[str, str, int], str] = field(default_factory=dict)
     """From a host's address, to an IP or name, and a port: open, refused, dropped, unreachable or unresolved."""

@@ -79,10 +79,6 @@ class Runtime:
         return f"unix://{self.socket}"
 
     @property
-    @property
-    def ufw_is_active(self) -> bool:
-        return self.commands.get("ufw", "").startswith("Status: active")
-
     def unit(self) -> str:
         return {"containerd": "containerd", "cri-o": "crio"}.get(self.name, "docker")
 
@@ -234,6 +230,10 @@ class HostFacts:
     @property
     def swaps(self) -> tuple[str, ...]:
         return tuple(line.split()[0] for line in self.files.get("/proc/swaps", "").splitlines()[1:] if line.strip())
+
+    @property
+    def ufw_is_active(self) -> bool:
+        return self.commands.get("ufw", "").startswith("Status: active")
 
     @property
     def kubeadm_is_running(self) -> bool:

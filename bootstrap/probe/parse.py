@@ -78,7 +78,9 @@ def parse_flags(words: Sequence[str]) -> tuple[tuple[str, str], ...]:
 def _os(text: str) -> host.Os:
     values = dict(word.split("=", 1) for word in shlex.split(text, comments=True) if "=" in word)
     like = tuple(values.get("ID_LIKE", "").split())
-    return host.Os(values.get("ID", "unknown"), like, values.get("VERSION_ID", ""), values.get("PRETTY_NAME", "unknown"))
+    return host.Os(
+        values.get("ID", "unknown"), like, values.get("VERSION_ID", ""), values.get("PRETTY_NAME", "unknown")
+    )
 
 
 def _interfaces(text: str) -> Iterator[host.Interface]:
@@ -209,4 +211,6 @@ def _etcd(raw: Mapping[str, Any]) -> host.Etcd:
 
 def _state(text: str) -> host.State:
     state = json.loads(text)
-    return host.State(int(state.get("format", 1)), *(frozenset(state.get(k, ())) for k in ("begun", "finished", "files")))
+    return host.State(
+        int(state.get("format", 1)), *(frozenset(state.get(k, ())) for k in ("begun", "finished", "files"))
+    )

@@ -76,7 +76,9 @@ def knock(connections: Connections, targets: Targets) -> dict[tuple[str, str, in
         return {(address, *target): answer for target, answer in zip(targets[address], answers, strict=True)}
 
     with ThreadPoolExecutor(HOSTS_AT_ONCE) as pool:
-        return {key: answer for answers in pool.map(ask, filter(targets.get, targets)) for key, answer in answers.items()}
+        return {
+            key: answer for answers in pool.map(ask, filter(targets.get, targets)) for key, answer in answers.items()
+        }
 
 
 def _facts_or_failure(connection: Connection, files: Sequence[str]) -> HostFacts | Finding:

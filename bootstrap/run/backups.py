@@ -39,10 +39,16 @@ def collect(step: Step, order: BackupOrder, connections: Connections) -> Finding
         with tarfile.open(partial, "w") as tar:
             for address in step.hosts:
                 node = order.description["nodes"][address]
-                nodes[node["name"]] = {"controlPlane": node["controlPlane"], "sha256": _fetch(connections[address], part)}
+                nodes[node["name"]] = {
+                    "controlPlane": node["controlPlane"],
+                    "sha256": _fetch(connections[address], part),
+                }
                 tar.add(part, f"nodes/{node['name']}.tar")
             text = json.dumps(description | {"nodes": nodes}, indent=1).encode()
-            for member, content in ((DESCRIPTION, text), (f"{DESCRIPTION}.sha256", hashlib.sha256(text).hexdigest().encode())):
+            for member, content in (
+                (DESCRIPTION, text),
+                (f"{DESCRIPTION}.sha256", hashlib.sha256(text).hexdigest().encode()),
+            ):
                 entry = tarfile.TarInfo(member)
                 entry.size, entry.mtime = len(content), int(now.timestamp())
                 tar.addfile(entry, io.BytesIO(content))

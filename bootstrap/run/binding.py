@@ -32,7 +32,13 @@ class Binding:
     """A `Moment`, for one step."""
 
     def __init__(
-        self, step: Step, roster: Roster, port: int, connections: Connections, source: Source | None, aliases: Mapping[str, str]
+        self,
+        step: Step,
+        roster: Roster,
+        port: int,
+        connections: Connections,
+        source: Source | None,
+        aliases: Mapping[str, str],
     ) -> None:
         self._step, self._connections, self._source, self._aliases = step, connections, source, aliases
         candidates = [host for host in (*roster.members, *roster.joining) if host.control_plane]
@@ -87,7 +93,9 @@ class Binding:
     def nodes(self) -> Mapping[str, NodeFacts]:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while True:
-            nodes = {node.name: node for node in map(parse_node, list_all(self._api(self.control_plane), "/api/v1/nodes"))}
+            nodes = {
+                node.name: node for node in map(parse_node, list_all(self._api(self.control_plane), "/api/v1/nodes"))
+            }
             if not (waiting := [name for name, node in nodes.items() if not node.pod_cidrs]):
                 return nodes
             if time.monotonic() > deadline:

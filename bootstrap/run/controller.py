@@ -54,7 +54,9 @@ class Controller:
 
     @cached_property
     def source(self) -> Source:
-        return open_source(self.spec, bundle=self._options.bundle, offline=self._options.offline, progress=self._progress)
+        return open_source(
+            self.spec, bundle=self._options.bundle, offline=self._options.offline, progress=self._progress
+        )
 
     def look(self) -> Facts:
         return survey(self.spec, self.connections)
@@ -109,7 +111,9 @@ class Controller:
 
         assert self._lock
         source = self.source if plan.needs else None
-        return Run(self.spec, plan, roster, self.connections, source, self._lock, check_again, listener, brakes).execute()
+        return Run(
+            self.spec, plan, roster, self.connections, source, self._lock, check_again, listener, brakes
+        ).execute()
 
     def _settled_facts(self) -> Facts:
         """With the lock held, a kubeadm that an earlier run left running is waited for."""
@@ -127,5 +131,7 @@ class Controller:
 
 def _unchanged(shown: Plan, fresh: Plan) -> Plan:
     if not fresh.blocked and [step.to_json() for step in shown.steps] != [step.to_json() for step in fresh.steps]:
-        raise Blocked(blocker("plan-outdated", "the hosts have changed since this plan was made", "make the plan again"))
+        raise Blocked(
+            blocker("plan-outdated", "the hosts have changed since this plan was made", "make the plan again")
+        )
     return fresh

@@ -16,11 +16,23 @@ FATAL = re.compile(
     r"|flag provided but not defined.+|plugin/loop: .+|\[ALERT\].+|Failed to start ContainerManager.+"
 )
 # A component fails when one before it in this list does, so the first with a fatal line has the cause.
-ORDER = ("kubelet", "etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "haproxy", "kube-proxy", "coredns")
+ORDER = (
+    "kubelet",
+    "etcd",
+    "kube-apiserver",
+    "kube-controller-manager",
+    "kube-scheduler",
+    "haproxy",
+    "kube-proxy",
+    "coredns",
+)
 FIXES = (
     (r"disruption budget", "give the workload more replicas, or relax the budget"),
     (r"no space left on device", "free space on the host"),
-    (r"unknown flag|flag provided but not defined", "remove that flag from the config file, or from the kubelet's unit"),
+    (
+        r"unknown flag|flag provided but not defined",
+        "remove that flag from the config file, or from the kubelet's unit",
+    ),
     (r"feature gate", "remove that gate from the config file"),
     (r"invalid argument|invalid value|is not a valid", "correct that value in the config file"),
     (r"no such file or directory", "put that file on the host, and mount it with extraVolumes if a component reads it"),

@@ -88,7 +88,9 @@ class Run:
     def _step(self, step: Step, playbooks: Playbooks) -> dict[str | None, Symptom]:
         """What went wrong, by host; under None, what belongs to no one host."""
         if lost := self.lock.lost(step.hosts):
-            return {host: Symptom("the connection that held this host's lock was lost", unreachable=True) for host in lost}
+            return {
+                host: Symptom("the connection that held this host's lock was lost", unreachable=True) for host in lost
+            }
         symptoms: dict[str | None, Symptom] = {}
 
         def listen(event: TaskEvent) -> None:

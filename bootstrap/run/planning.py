@@ -21,6 +21,7 @@ from bootstrap.probe.facts import Facts
 from bootstrap.probe.roster import Roster, make_roster
 from bootstrap.probe.ssh.pool import Connections
 from bootstrap.probe.survey import knock
+from bootstrap.probe.workloads import Workloads, parse_workloads, read_workloads
 from bootstrap.run.backups import open_backup
 from bootstrap.run.targets import route
 from bootstrap.scan import scan_cluster
@@ -66,12 +67,21 @@ class Planning:
         with ThreadPoolExecutor() as pool:
             reach = pool.submit(knock, self.connections, reach_targets(change))
             scanned = pool.submit(self._scan, change)
-            facts = replace(self.facts, reach=reach.result())
+            facts = replace(self.facts, workloads=self._workloads(change), reach=reach.result())
         plan = plan_change(replace(change, facts=facts), goal)
         return replace(plan, findings=(*notes, *plan.findings, *scanned.result()))
 
+    def _workloads(self, change: Change) -> Workloads | None:
+        if not (self.facts.cluster and change.upgrading):
+            return None
+        return parse_workloads(read_workloads(SshApi(self.connections, change.roster.api_urls)))
+
     def _scan(self, change: Change) -> list[Finding]:
-        if not self.facts.cluster or change.roster.version is None or change.target.branch == change.roster.version.branch:
+        if (
+            not self.facts.cluster
+            or change.roster.version is None
+            or change.target.branch == change.roster.version.branch
+        ):
             return []
         api = SshApi(self.connections, change.roster.api_urls)
         return scan_cluster(api, change.target.branch, change.knowledge, self.spec.addons)

@@ -79,7 +79,9 @@ class Playbooks:
             if kind in ("runner_on_start", "runner_on_ok", "runner_on_failed", "runner_on_unreachable"):
                 result = None if kind == "runner_on_start" else data.get("res", {})
                 unreachable = kind == "runner_on_unreachable"
-                listen(TaskEvent(addresses[data["host"]], data["task"], result, kind == "runner_on_failed", unreachable))
+                listen(
+                    TaskEvent(addresses[data["host"]], data["task"], result, kind == "runner_on_failed", unreachable)
+                )
             elif kind in ("error", "verbose"):
                 said.append(event.get("stdout", ""))
             return False

@@ -27,19 +27,27 @@ def route(spec: Spec, roster: Roster, source: Source, goal: Goal) -> Route:
         if running and target < running:
             message = f"the file says {target}, but the cluster runs {running}, and kubeadm cannot go back"
             fix = f"write kubernetesVersion: {running.tag}; to go back, restore a backup"
-            raise Blocked(blocker("version-downgrade", message, fix, **spec.at("ClusterConfiguration", "kubernetesVersion")))
+            raise Blocked(
+                blocker("version-downgrade", message, fix, **spec.at("ClusterConfiguration", "kubernetesVersion"))
+            )
     elif running:
         target, notes = _upgrade_target(goal, source, running, roster)
     else:
         raise Blocked(no_cluster())
-    return Route(running, tuple(hops(running, target, source.versions())), notes) if running else Route(target, (), notes)
+    return (
+        Route(running, tuple(hops(running, target, source.versions())), notes) if running else Route(target, (), notes)
+    )
 
 
 def no_cluster() -> Finding:
-    return blocker("cluster-absent", "none of the file's control planes that answer is part of a cluster", "kubewright apply")
+    return blocker(
+        "cluster-absent", "none of the file's control planes that answer is part of a cluster", "kubewright apply"
+    )
 
 
-def _upgrade_target(goal: Upgrade, source: Source, running: Version, roster: Roster) -> tuple[Version, tuple[Finding, ...]]:
+def _upgrade_target(
+    goal: Upgrade, source: Source, running: Version, roster: Roster
+) -> tuple[Version, tuple[Finding, ...]]:
     knowledge, at_hand = source.knowledge, None if source.kind == "online" else source.versions()
     targets, notes = [], []
     if goal.cves:

@@ -38,7 +38,9 @@ def _held_by_budgets(node: str) -> list[str]:
             version = "v1" if "policy/v1" in _policy_versions() else "v1beta1"
             budgets = get(f"/apis/policy/{version}/namespaces/{namespace}/poddisruptionbudgets")["items"]
             labels = pod["metadata"].get("labels", {})
-            names = [each["metadata"]["name"] for each in budgets if kw_nodes.selects(each["spec"].get("selector"), labels)]
+            names = [
+                each["metadata"]["name"] for each in budgets if kw_nodes.selects(each["spec"].get("selector"), labels)
+            ]
             held.append(f"the disruption budget {', '.join(names)} does not let pod {namespace}/{name} go")
     return held
 

@@ -27,7 +27,9 @@ def proof_pods(
     pods = until(lambda: _system_pods_ready(images, set(kubelets)), seconds)
     log.append("every node is Ready, and every component runs its planned image")
     return {
-        "pods": {pod["spec"]["nodeName"]: {"uid": pod["metadata"]["uid"], "ip": pod["status"]["podIP"]} for pod in pods},
+        "pods": {
+            pod["spec"]["nodeName"]: {"uid": pod["metadata"]["uid"], "ip": pod["status"]["podIP"]} for pod in pods
+        },
         "service": items and get(f"{SYSTEM}/services/{NAME}")["spec"]["clusterIP"],
     }
 
@@ -84,7 +86,9 @@ def _pod(node: str, image: str) -> dict[str, Any]:
             "tolerations": [{"operator": "Exists"}],
             "automountServiceAccountToken": False,
             "activeDeadlineSeconds": 3600,
-            "containers": [{"name": NAME, "image": image, "imagePullPolicy": "IfNotPresent", "securityContext": restricted}],
+            "containers": [
+                {"name": NAME, "image": image, "imagePullPolicy": "IfNotPresent", "securityContext": restricted}
+            ],
         },
     }
 

@@ -11,7 +11,9 @@ COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-schedul
 
 
 def journal(unit: str, since: str = "-10min") -> str:
-    return attempt("journalctl", "--no-pager", "--output=cat", "--lines=80", f"--unit={unit}", f"--since={since}").stdout
+    return attempt(
+        "journalctl", "--no-pager", "--output=cat", "--lines=80", f"--unit={unit}", f"--since={since}"
+    ).stdout
 
 
 def last_error(text: str) -> str | None:

@@ -34,7 +34,13 @@ def attempt(*argv: object, stdin: str = "", timeout: float = 120) -> subprocess.
     words = [str(word) for word in argv]
     try:
         return subprocess.run(
-            words, input=stdin, capture_output=True, encoding="utf-8", errors="replace", timeout=timeout, env=ENVIRONMENT
+            words,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=timeout,
+            env=ENVIRONMENT,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         return subprocess.CompletedProcess(words, 127, "", str(error))

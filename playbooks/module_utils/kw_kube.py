@@ -30,7 +30,13 @@ def own_server() -> str:
 def kubectl_command(*words: object) -> list[object]:
     """This host's own API server is asked, not whichever the endpoint leads to."""
     admin = KUBERNETES / "admin.conf"
-    return ["kubectl", f"--kubeconfig={admin}", f"--server={own_server()}", "--cache-dir=/run/kubewright/kubectl", *words]
+    return [
+        "kubectl",
+        f"--kubeconfig={admin}",
+        f"--server={own_server()}",
+        "--cache-dir=/run/kubewright/kubectl",
+        *words,
+    ]
 
 
 def kubectl(*words: object, stdin: str = "", timeout: float = 60) -> str:

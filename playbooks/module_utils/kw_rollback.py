@@ -9,7 +9,9 @@ from typing import Iterable
 from .kw_host import HOME, log, remove
 
 KEPT = HOME / "rollback"
-KUBELET_FILES = [Path("/var/lib/kubelet", name) for name in ("config.yaml", "kubeadm-flags.env", "instance-config.yaml")]
+KUBELET_FILES = [
+    Path("/var/lib/kubelet", name) for name in ("config.yaml", "kubeadm-flags.env", "instance-config.yaml")
+]
 
 
 def keep(label: str, paths: Iterable[Path]) -> None:

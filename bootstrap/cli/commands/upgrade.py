@@ -12,10 +12,18 @@ app = typer.Typer()
 def upgrade(
     options: Changing,
     to: Annotated[str | None, typer.Option(metavar="1.34|1.34.3|fixed", help="The version to end at.")] = None,
-    cve: Annotated[list[str] | None, typer.Option(metavar="ID", help="Go as far as it takes to close it. Repeatable.")] = None,
-    control_plane_only: Annotated[bool, typer.Option("--control-plane-only", help="Leave the workers' kubelets.")] = False,
-    nodes: Annotated[list[str] | None, typer.Option(metavar="NAME,...", help="Of the workers, move only these.")] = None,
-    rehearse: Annotated[bool, typer.Option("--rehearse", help="First try the target on a sandboxed copy of the cluster.")] = False,
+    cve: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Go as far as it takes to close it. Repeatable.")
+    ] = None,
+    control_plane_only: Annotated[
+        bool, typer.Option("--control-plane-only", help="Leave the workers' kubelets.")
+    ] = False,
+    nodes: Annotated[
+        list[str] | None, typer.Option(metavar="NAME,...", help="Of the workers, move only these.")
+    ] = None,
+    rehearse: Annotated[
+        bool, typer.Option("--rehearse", help="First try the target on a sandboxed copy of the cluster.")
+    ] = False,
 ) -> None:
     """Upgrade a running cluster, a minor at a time, and write the new version to the file."""
     if not to and not cve:

@@ -64,7 +64,9 @@ def _containerd(process: dict[str, Any] | None) -> dict[str, Any]:
         patterns = [str(Path(path).parent / each) for path, text in new.items() for each in _imports(text)]
     text = "\n".join(files.values())
     folders = ":".join(re.findall(r"(?m)^\s*config_path\s*=\s*[\"'](.+?)[\"']", text)).split(":")
-    files.update(_read([f"{each}/**" for each in {*folders, "/etc/containerd/certs.d", "/etc/containerd/conf.d"} if each]))
+    files.update(
+        _read([f"{each}/**" for each in {*folders, "/etc/containerd/certs.d", "/etc/containerd/conf.d"} if each])
+    )
     address = re.search(r"(?m)^\s*\[grpc\][^\[]*?^\s*address\s*=\s*[\"'](.+?)[\"']", text)
     return {
         "socket": flags.get("address", flags.get("a", address.group(1) if address else SOCKETS["containerd"])),

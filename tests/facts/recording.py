@@ -1,0 +1,86 @@
+"""Facts as the probe read them on lab nodes. A test edits the raw answers, and gets the checks' and planner's view.
+
+`make facts` records them anew.
+"""
+
+import gzip
+import json
+import tempfile
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+
+from bootstrap.checks.change import Change, Supplies
+from bootstrap.checks.reach import reach_targets
+from bootstrap.checks.registry import run_checks
+from bootstrap.checks.unplannable import unplannable
+from bootstrap.config.load import load_spec
+from bootstrap.core.versions import Version
+from bootstrap.knowledge.base import load_knowledge
+from bootstrap.plan.goals import Apply, Upgrade
+from bootstrap.plan.planner import plan_change
+from bootstrap.probe.cluster import parse_cluster
+from bootstrap.probe.facts import Facts
+from bootstrap.probe.parse import parse_host
+from bootstrap.probe.roster import make_roster
+from bootstrap.probe.workloads import parse_workloads
+
+FOLDER = Path(__file__).parent
+knowledge = cache(load_knowledge)
+
+
+@dataclass
+class Recording:
+    config: str
+    hosts: dict
+    """By address: what `bootstrap.probe.survey.read_host` gave."""
+    cluster: dict | None
+    workloads: dict | None
+    reach: dict = field(default_factory=dict)
+    """Answers that differ from a healthy network's, by (from, to, port)."""
+    online: bool = False
+
+    def edit(self, old, new):
+        assert old in self.config
+        self.config = self.config.replace(old, new, 1)
+
+    def spec(self):
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "cluster.yaml")
+            path.write_text(self.config)
+            return load_spec(path)
+
+    def facts(self):
+        return Facts(
+            taken=datetime.fromtimestamp(max(raw["asked"][1] for raw in self.hosts.values()), UTC),
+            hosts={address: parse_host(address, raw) for address, raw in self.hosts.items()},
+            cluster=self.cluster and parse_cluster(self.cluster),
+            workloads=self.workloads and parse_workloads(self.workloads),
+        )
+
+    def change(self, *hops, only_workers=None):
+        spec, facts, way = self.spec(), self.facts(), tuple(map(Version.parse, hops))
+        roster = make_roster(spec, facts)
+        version = roster.newest_version or spec.version
+        supplies = Supplies(self.online, {each: knowledge().image_tags(each) for each in (version, *way)})
+        change = Change(spec, facts, roster, knowledge(), supplies, version, way, only_workers)
+        listening = {(host.ip, port) for host in roster.hosts for port in host.facts.listening}
+        addresses = {host.ip for host in roster.hosts}
+        reach = {
+            (address, *target): "open" if target in listening or target[0] not in addresses else "refused"
+            for address, targets in reach_targets(change).items()
+            for target in targets
+        }
+        return replace(change, facts=replace(facts, reach=reach | self.reach))
+
+    def findings(self, *hops, id=None):
+        change = self.change(*hops)
+        return [each for each in (*unplannable(change), *run_checks(change)) if id in (None, each.id)]
+
+    def plan(self, *hops, **options):
+        return plan_change(self.change(*hops, **options), Upgrade(hops[-1]) if hops else Apply())
+
+
+def recorded(name):
+    return Recording(**json.loads(gzip.decompress((FOLDER / f"{name}.json.gz").read_bytes())))
