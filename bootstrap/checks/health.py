@@ -1,0 +1,66 @@
+"""How a member's components are doing, and which host runs which member of etcd."""
+
+from urllib.parse import urlsplit
+
+from bootstrap.probe.cluster import Item
+from bootstrap.probe.facts import Facts
+from bootstrap.probe.host import EtcdPeer
+from bootstrap.probe.roster import COMPONENTS, Host, Roster
+
+
+def component_faults(host: Host, facts: Facts) -> dict[str, str]:
+    """By component, what is wrong with it. The one that the others depend on comes first."""
+    found, faults = host.facts, {}
+    if not (found.kubelet and found.kubelet.running):
+        faults["kubelet"] = "the kubelet is not running"
+    elif facts.cluster and not host.node:
+        faults["kubelet"] = f"the cluster has no Node named {host.name}"
+    elif host.node and not host.node.ready:
+        faults["kubelet"] = f"the Node is not Ready: {_unready(host.node.item) or 'no reason is given'}"
+    if not host.control_plane:
+        return faults
+    if found.etcd and not found.etcd.healthy:
+        faults["etcd"] = f"etcd is not healthy: {found.etcd.error or 'it has no leader'}"
+    for name in COMPONENTS:
+        mirror = mirror_pod(host, name, facts)
+        if not found.static_pod(name):
+            faults[name] = f"{name} has no readable manifest"
+        elif name == "kube-apiserver":
+            if not host.serves_api:
+                faults[name] = f"{name} is not ready: {found.api.error if found.api else 'it was not read'}"
+        elif mirror and (reason := _unready(mirror)) is not None:
+            faults[name] = f"{name} is not ready: {reason or 'no reason is given'}"
+    return faults
+
+
+def mirror_pod(host: Host, component: str, facts: Facts) -> Item | None:
+    return facts.cluster.mirror_pods.get(f"{component}-{host.name}") if facts.cluster else None
+
+
+def stacked_etcd(roster: Roster) -> list[Host]:
+    """The control planes that run a member. None does where etcd is external."""
+    return [host for host in roster.control_planes if host.facts.static_pod("etcd")]
+
+
+def etcd_members(roster: Roster) -> list[tuple[EtcdPeer, Host | None]]:
+    """As a healthy member lists them, if there is one; each with the host that runs it."""
+    views = [host.facts.etcd for host in roster.control_planes if host.facts.etcd and host.facts.etcd.members]
+    best = max(views, key=lambda view: view.healthy, default=None)
+    hosts = stacked_etcd(roster)
+    return [(peer, next((host for host in hosts if _runs(host, peer)), None)) for peer in best.members] if best else []
+
+
+def peer_address(peer: EtcdPeer) -> str | None:
+    return urlsplit(peer.peer_url).hostname
+
+
+def _runs(host: Host, peer: EtcdPeer) -> bool:
+    if host.facts.etcd and host.facts.etcd.id:
+        return host.facts.etcd.id == peer.id
+    return peer_address(peer) in {str(address.ip) for address in host.facts.addresses}
+
+
+def _unready(item: Item) -> str | None:
+    """None for a Node or pod that is Ready."""
+    ready = next((each for each in item.get("status", {}).get("conditions", ()) if each["type"] == "Ready"), {})
+    return None if ready.get("status") == "True" else str(ready.get("message", ""))
