@@ -1,0 +1,68 @@
+"""Admission webhooks that fail closed and have nobody to ask. The drains see to those that lose their backends."""
+
+from collections.abc import Iterator
+
+from bootstrap.checks.change import Change
+from bootstrap.checks.drain.admission import CORDON, Request, creation, eviction, fail_open, intercepts
+from bootstrap.checks.registry import check
+from bootstrap.core.findings import Finding, blocker, info, warning
+from bootstrap.probe.policies import Webhook
+from bootstrap.probe.workloads import Workloads
+
+RBAC = "rbac.authorization.k8s.io"
+SYSTEM = "kube-system"
+WRITTEN = (
+    *(("", resource, SYSTEM) for resource in ("pods", "configmaps", "services", "serviceaccounts")),
+    *(("apps", resource, SYSTEM) for resource in ("daemonsets", "deployments")),
+    *((RBAC, resource, SYSTEM) for resource in ("roles", "rolebindings")),
+    *((RBAC, resource, None) for resource in ("clusterroles", "clusterrolebindings")),
+)
+UPGRADE_REQUESTS = (
+    CORDON,
+    Request("CREATE", "batch", "jobs", SYSTEM, {}),
+    *(Request(operation, *written, {}) for written in WRITTEN for operation in ("CREATE", "UPDATE")),
+)
+
+
+@check
+def webhooks_have_backends(change: Change) -> Iterator[Finding]:
+    workloads = change.facts.workloads
+    if workloads is None or "endpoint_slices" in workloads.unread or not change.upgrading:
+        return
+    for hook in workloads.webhooks:
+        if hook.service is None or hook.service in workloads.external_names:
+            yield _outside(hook)
+        elif not workloads.backends.get(hook.service):
+            cause = (
+                f"the webhook {hook.name} fails closed, and its Service {'/'.join(hook.service)} has no ready backend"
+            )
+            refused = next(
+                (each for each in _requests(change, workloads) if intercepts(hook, each, workloads.namespaces)), None
+            )
+            yield _in_the_way(hook, cause, refused) if refused else _aside(hook, cause)
+
+
+def _requests(change: Change, workloads: Workloads) -> Iterator[Request]:
+    yield from UPGRADE_REQUESTS
+    drained = {host.name for stop in change.stops for batch in change.batches(stop) for host in batch}
+    for pod in workloads.pods:
+        if pod.node in drained and not pod.finished and (pod.namespace == SYSTEM or not pod.stays):
+            yield from (creation(pod), eviction(pod))
+
+
+def _in_the_way(hook: Webhook, cause: str, refused: Request) -> Finding:
+    """A webhook that fails closed has no backend, and would refuse the upgrade's writes or the pods it moves."""
+    what = f"{refused.operation.lower()} {refused.resource}" + (f" in {refused.namespace}" if refused.namespace else "")
+    message = f"{cause}, so nobody can {what}. Bring its backend back, or let it fail open"
+    return blocker("webhook-no-backend", message, fail_open(hook), object=hook.ref)
+
+
+def _aside(hook: Webhook, cause: str) -> Finding:
+    """A webhook that fails closed has no backend, though the upgrade does not need it."""
+    return warning("webhook-down", f"{cause}; the upgrade does not need it", "bring its backend back", object=hook.ref)
+
+
+def _outside(hook: Webhook) -> Finding:
+    """A webhook that fails closed is served from outside the cluster, where its health cannot be seen."""
+    message = f"not checked: whether the webhook {hook.name}, which fails closed and is reached by name or URL, answers"
+    return info("webhook-unchecked", message, object=hook.ref)
