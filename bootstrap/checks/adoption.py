@@ -1,0 +1,122 @@
+"""From the facts of a running cluster to the file that describes it, and what the operator should know of that file."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from bootstrap.checks.change import Change, Supplies
+from bootstrap.checks.config import check_spec
+from bootstrap.checks.settings.kubelet_flags import Flags, shared_flags
+from bootstrap.checks.settings.parts import cgroup_driver
+from bootstrap.checks.settings.wanted import DRIVER
+from bootstrap.checks.topics.drift import hand_edits_are_in_the_file
+from bootstrap.config.adopted import adopted_config
+from bootstrap.config.cluster import Ssh
+from bootstrap.config.load import read_spec
+from bootstrap.config.settings import CLUSTER, KUBELET, PROXY, SOMETIMES_WRITTEN, Settings, flatten, nested
+from bootstrap.config.spec import Spec
+from bootstrap.core.findings import Blocked, Finding, blocker, blocks
+from bootstrap.core.versions import Minor
+from bootstrap.knowledge.base import Knowledge
+from bootstrap.probe.cluster import ClusterFacts
+from bootstrap.probe.facts import Facts
+from bootstrap.probe.roster import Roster, make_roster
+
+OLDEST = Minor(1, 19)
+
+
+def refuse_unadoptable(facts: Facts, address: str) -> None:
+    """Without kubeadm's stored configuration, or before 1.19, there is nothing that Kubewright could work from."""
+    version = facts.cluster and facts.cluster.stored_version
+    if not version:
+        message = "the ConfigMap kube-system/kubeadm-config is missing, or holds no ClusterConfiguration with a version"
+        fix = "on this host, with the config that made the cluster: kubeadm init phase upload-config all --config FILE"
+        raise Blocked(blocker("adopt-no-configuration", message, fix, host=address))
+    if version.branch < OLDEST:
+        message = f"the cluster runs {version}, and Kubewright works from {OLDEST}"
+        raise Blocked(blocker("adopt-too-old", message, f"take it to {OLDEST} with kubeadm first", host=address))
+
+
+def adopted_text(facts: Facts, addresses: Mapping[str, str], *, name: str | None, ssh: Ssh, bundle: Path | None) -> str:
+    """`addresses` has every Node's. The file says what is stored: a hand edit in it would be a change to apply."""
+    assert facts.cluster
+    nodes, stored = facts.cluster.nodes, flatten(CLUSTER, facts.cluster.configuration)
+
+    def is_control_plane(node: str) -> bool:
+        found = facts.hosts.get(addresses[node])
+        return found.api is not None if found else nodes[node].control_plane
+
+    routed = any("network" in found.state.finished for found in facts.hosts.values())
+    text = partial(
+        adopted_config,
+        name=_name(name, stored, facts),
+        ssh=ssh,
+        control_planes=[addresses[node] for node in sorted(addresses) if is_control_plane(node)],
+        workers=[addresses[node] for node in sorted(addresses) if not is_control_plane(node)],
+        network="routed" if routed else "none",
+        bundle=bundle,
+    )
+    spec, faults = read_spec(Path("cluster.yaml"), text(documents={}).encode())
+    if not spec or blocks(faults):
+        raise Blocked(*(replace(each, file=None, line=None) for each in faults))
+    return text(documents=_documents(facts.cluster, stored, make_roster(spec, facts)))
+
+
+def adoption_findings(spec: Spec, facts: Facts, knowledge: Knowledge) -> list[Finding]:
+    roster = make_roster(spec, facts)
+    assert roster.newest_version
+    change = Change(spec, facts, roster, knowledge, Supplies(False, {}), roster.newest_version)
+    return [*check_spec(spec, change.version, knowledge, facts.taken.date()), *hand_edits_are_in_the_file(change)]
+
+
+def _name(given: str | None, stored: Settings, facts: Facts) -> str:
+    """Kubewright takes an endpoint called NAME-api for its own, and would rewrite each host's way to it."""
+    name = given or re.sub(r"[^a-z0-9]+", "-", stored.get(("clusterName",), "").lower())[:50].strip("-") or "kubernetes"
+    ours = any("# kubewright" in found.files.get("/etc/hosts", "") for found in facts.hosts.values())
+    endpoint = stored.get(("controlPlaneEndpoint",), "").partition(":")[0]
+    if ours and not given and endpoint.endswith("-api"):
+        return str(endpoint.removesuffix("-api"))
+    if ours or endpoint != f"{name}-api":
+        return name
+    if given:
+        message = f"with the name {name}, Kubewright would take over the cluster's endpoint, {endpoint}"
+        raise Blocked(blocker("adopt-name-taken", message, "choose another --name"))
+    return f"{name}-cluster"
+
+
+def _documents(cluster: ClusterFacts, stored: Settings, roster: Roster) -> dict[str, dict[str, Any]]:
+    version = roster.newest_version or cluster.stored_version
+    assert version
+    kubelet = flatten(KUBELET, cluster.kubelet_configuration, stored)
+    if kubelet.setdefault(DRIVER, next(map(cgroup_driver, roster.members), "systemd")) == "systemd":
+        del kubelet[DRIVER]
+    settings = _chosen(stored)
+    # Early patches of these releases would look in the old registry.
+    if version.branch < Minor(1, 25) and stored.get(("imageRepository",)) == "registry.k8s.io":
+        settings["imageRepository"] = "registry.k8s.io"
+    control_planes = shared_flags(roster.control_planes)
+    workers = shared_flags(host for host in roster.members if not host.control_plane)
+    init = _registration(control_planes) if control_planes else {}
+    port = next((host.facts.api.url.rpartition(":")[2] for host in roster.control_planes if host.facts.api), "")
+    if port.isdigit() and port != "6443":
+        init["localAPIEndpoint"] = {"bindPort": int(port)}
+    differ = workers != control_planes and len(roster.members) > len(roster.control_planes)
+    return {
+        CLUSTER: {"kubernetesVersion": version.tag} | settings,
+        "InitConfiguration": init,
+        "JoinConfiguration": _registration(workers) if differ else {},
+        KUBELET: _chosen(kubelet),
+        PROXY: _chosen(flatten(PROXY, cluster.proxy_configuration, stored)),
+    }
+
+
+def _chosen(settings: Settings) -> dict[str, Any]:
+    return nested({key: value for key, value in settings.items() if value not in SOMETIMES_WRITTEN.get(key, ())})
+
+
+def _registration(flags: Flags) -> dict[str, Any]:
+    listed = [{"name": name, "value": value} for name, values in flags.items() for value in values]
+    return {"nodeRegistration": {"kubeletExtraArgs": listed}}

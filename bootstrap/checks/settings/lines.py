@@ -1,0 +1,101 @@
+"""Settings as text: in a sentence, in a diff, and as the lines that keep a hand edit."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from bootstrap.checks.change import Change
+from bootstrap.checks.settings.parts import Part
+from bootstrap.checks.settings.patches import CONTAINER, POD, patches_folder
+from bootstrap.checks.settings.written import SECTIONS
+from bootstrap.config.convert import V1BETA4_SINCE
+from bootstrap.config.dump import dump, inline
+from bootstrap.config.kinds import header
+from bootstrap.config.settings import KUBELET, Key, Settings, nested
+from bootstrap.core.text import masked
+
+_SECRET = re.compile(r"(?i)secret|passw|token|credential|key$|authorization|headers?$")
+_NOUNS = {"extraVolumes": "the volume", "extraEnvs": "the variable"}
+
+
+def named(key: Key) -> str:
+    holder = key[-2] if len(key) > 1 else ""
+    if holder == "extraArgs":
+        return f"--{key[-1]}"
+    if holder in _NOUNS or holder.endswith("SANs"):
+        return f"{_NOUNS.get(holder, 'the name')} {key[-1]}"
+    return ".".join(next((key[key.index(level) + 1 :] for level in (POD, CONTAINER) if level in key[:-1]), key))
+
+
+def diff_lines(title: str, keys: Iterable[Key], before: Settings, after: Settings) -> str:
+    sides = (("-", before), ("+", after))
+    lines = (f"{sign}{_line(key, side[key])}" for key in keys for sign, side in sides if key in side)
+    return masked("\n".join((title, *lines)))
+
+
+def keeping(change: Change, part: Part, keys: list[Key]) -> str:
+    """YAML documents, each under a comment that says where it goes."""
+    patch = [key for key in keys if _needs_patch(change, part, key)]
+    settings = {key: _safe(key, part.found[key]) for key in keys if key not in patch}
+    documents = [f"# Merge into {change.spec.path.name}:\n{dump(header(part.kind) | nested(settings))}"] * bool(
+        settings
+    )
+    if patch:
+        folder = patches_folder(change.spec, part.host)
+        if not folder:
+            folder = "/etc/kubernetes/patches"
+            lines = dump(header("InitConfiguration") | {"patches": {"directory": folder}})
+            documents.append(f"# Merge into {change.spec.path.name}, and make the folder on every host:\n{lines}")
+        target = KUBELET.lower() if part.kind == KUBELET else part.name
+        documents.append(f"# Save on {part.host.address} as {folder}/{target}-kept.yaml:\n{dump(_patch(part, patch))}")
+    return masked("---\n".join(documents).rstrip())
+
+
+def _line(key: Key, value: Any) -> str:
+    if isinstance(value, tuple):
+        return " ".join(f"{named(key)}={each}" for each in value)
+    return named(key) if key[-2:-1] and key[-2].endswith("SANs") else f"{named(key)}: {inline(_safe(key, value))}"
+
+
+def _safe(key: Key, value: Any) -> Any:
+    if "extraEnvs" in key and "value" in value and _SECRET.search(key[-1]):
+        return value | {"value": "****"}
+    return ["****"] if key[0] == "staticPodURLHeader" else value
+
+
+def _needs_patch(change: Change, part: Part, key: Key) -> bool:
+    """The configuration has no field for it, or its value is this host's alone."""
+    value = part.found[key]
+    peers = change.roster.hosts if part.kind == KUBELET else change.spec.cluster.control_planes
+    its_address = re.search(rf"(?<![\w.]){re.escape(part.host.ip or '?')}(?![\w.])", str(value))
+    if len(peers) > 1 and (its_address or key == ("providerID",)):
+        return True
+    if "extraVolumes" in key:
+        return part.name == "etcd" or "hostPath" not in value
+    return POD in key or CONTAINER in key or ("extraEnvs" in key and change.version.branch < V1BETA4_SINCE)
+
+
+def _patch(part: Part, keys: list[Key]) -> dict[str, Any]:
+    """A strategic merge patch. It would replace `command` whole, so flags go in `args`."""
+    if part.kind == KUBELET:
+        return nested({key: part.found[key] for key in keys})
+    manifest = next(pod.manifest["spec"] for pod in part.host.facts.static_pods if pod.path == part.path)
+    container: dict[str, Any] = {"name": manifest["containers"][0].get("name")}
+    pod: dict[str, Any] = {"containers": [container]}
+    for key in keys:
+        (holder, name, *_), value = (*key[len(SECTIONS[part.name]) :], ""), _safe(key, part.found[key])
+        if holder == "extraArgs":
+            container.setdefault("args", []).extend(f"--{name}={each}" for each in value)
+        elif holder == "extraEnvs":
+            container.setdefault("env", []).append(value)
+        elif holder == "extraVolumes":
+            for into, source, field in (
+                (container, manifest["containers"][0], "volumeMounts"),
+                (pod, manifest, "volumes"),
+            ):
+                into.setdefault(field, []).extend(each for each in source.get(field, ()) if each.get("name") == name)
+        elif holder == CONTAINER:
+            container[name] = manifest["containers"][0][name]
+        elif holder == POD:
+            pod[name] = [container, *value] if name == "containers" else value
+    return {"spec": pod}

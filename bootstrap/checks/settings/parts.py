@@ -1,0 +1,177 @@
+"""What is in force on a host, in the terms of the file."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from ipaddress import ip_network
+from typing import Any
+
+from bootstrap.checks.settings import written
+from bootstrap.checks.settings.patches import CONTAINER, POD, patched
+from bootstrap.config.settings import (
+    CLUSTER,
+    KUBELET,
+    SOMETIMES_WRITTEN,
+    Key,
+    Settings,
+    certificate_name,
+    flatten,
+    value_in,
+)
+from bootstrap.config.spec import Spec
+from bootstrap.probe.host import KUBELET_CONFIG, StaticPod
+from bootstrap.probe.parse import parse_flags
+from bootstrap.probe.roster import Host
+
+FLAGS_FILE = "/var/lib/kubelet/kubeadm-flags.env"
+UNSTORED = "unstored "
+"""In a host's state, the start of the note on a setting that Kubewright changed there and has yet to store."""
+CERTIFICATES = {
+    "apiserver": ("apiServer", "certSANs"),
+    "etcd/server": ("etcd", "local", "serverCertSANs"),
+    "etcd/peer": ("etcd", "local", "peerCertSANs"),
+}
+_EXTERNAL = {"servers": "endpoints", "cafile": "caFile", "certfile": "certFile", "keyfile": "keyFile"}
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One file that kubeadm writes: a manifest, a certificate, or the kubelet's config."""
+
+    host: Host
+    name: str
+    path: str
+    kind: str
+    sections: tuple[Key, ...]
+    """The starts of the keys that it takes from the configuration."""
+    found: Settings = field(repr=False)
+    own: Collection[Key] = ()
+    """Those of `found` that kubeadm writes by itself."""
+    patched: Collection[Key] = ()
+
+    def follows(self, key: Key) -> bool:
+        return starts_with(key, self.sections) and not starts_with(key, self.patched)
+
+    def holds(self, key: Key, value: Any) -> bool:
+        """None stands for a setting that is left to kubeadm."""
+        if value is None:
+            return key not in self.found or key in self.own
+        if isinstance(value, tuple):
+            # Most releases of kubeadm sort the values of a repeated flag.
+            return sorted(self.found.get(key, ())) == sorted(value)
+        return bool(self.found.get(key) == value)
+
+    def note(self, key: Key) -> str:
+        return f"{UNSTORED}{self.name} {'.'.join(key)}"
+
+    def is_noted(self, key: Key) -> bool:
+        return self.note(key) in self.host.facts.state.begun
+
+
+def starts_with(key: Key, starts: Iterable[Key]) -> bool:
+    return any(key[: len(start)] == start for start in starts)
+
+
+def parts(spec: Spec, host: Host, cluster: Settings) -> Iterator[Part]:
+    """`cluster` is the stored ClusterConfiguration."""
+    for name in written.SECTIONS:
+        if host.control_plane and (pod := host.facts.static_pod(name)):
+            yield _manifest(spec, host, name, pod, cluster)
+    for name, section in CERTIFICATES.items():
+        path = f"{value_in(cluster, 'certificatesDir')}/{name}.crt"
+        if host.control_plane and (certificate := host.facts.certificates.get(path)):
+            names = {(*section, certificate_name(each)): True for each in certificate.names}
+            own = [key for key in names if _is_own_name(key[-1], host, cluster)]
+            yield Part(host, name, path, CLUSTER, (section,), names, own)
+    kubelet = host.facts.kubelet
+    if kubelet and kubelet.config and dict(kubelet.flags).get("config", KUBELET_CONFIG) == KUBELET_CONFIG:
+        found = flatten(KUBELET, kubelet.config, cluster) | {("cgroupDriver",): cgroup_driver(host)}
+        own = [key for key, values in SOMETIMES_WRITTEN.items() if found.get(key) in values]
+        yield Part(host, "kubelet", KUBELET_CONFIG, KUBELET, ((),), found, own, patched(spec, host, KUBELET.lower()))
+
+
+def cgroup_driver(host: Host) -> str:
+    kubelet = host.facts.kubelet
+    given = kubelet and (dict(kubelet.flags).get("cgroup-driver") or kubelet.config.get("cgroupDriver"))
+    return str(given or "cgroupfs")
+
+
+def written_flags(host: Host) -> dict[str, tuple[str, ...]]:
+    """The kubelet's, in the file that kubeadm writes."""
+    words = re.search(r'(?m)^KUBELET_KUBEADM_ARGS="?(.*?)"?\s*$', host.facts.files.get(FLAGS_FILE, ""))
+    return grouped(parse_flags(words[1].split()) if words else ())
+
+
+def grouped(flags: Iterable[tuple[str, str]]) -> dict[str, tuple[str, ...]]:
+    found: dict[str, tuple[str, ...]] = {}
+    for name, value in flags:
+        found[name] = (*found.get(name, ()), value)
+    return found
+
+
+def _manifest(spec: Spec, host: Host, name: str, pod: StaticPod, cluster: Settings) -> Part:
+    section, flags = written.SECTIONS[name], grouped(pod.flags)
+    api = host.facts.static_pod("kube-apiserver")
+    ips = [
+        *(str(each.ip) for each in host.facts.addresses),
+        dict(api.flags if api else ()).get("advertise-address", ""),
+    ]
+    found: dict[Key, Any] = {("extraArgs", flag): values for flag, values in flags.items()}
+    own: set[Key] = {("extraArgs", flag) for flag in written.own_flags(name, flags, cluster, ips)}
+    for key, value, kubeadms in _beside_flags(name, pod.manifest["spec"]):
+        found[key] = value
+        own |= {key} if kubeadms else set()
+    found, own = {(*section, *key): value for key, value in found.items()}, {(*section, *key) for key in own}
+    sections = [(*section, each) for each in ("extraArgs", "extraVolumes", "extraEnvs", POD, CONTAINER)]
+    if name == "etcd" and "data-dir" in flags:
+        found |= flatten(CLUSTER, {"etcd": {"local": {"dataDir": flags["data-dir"][-1]}}})
+        sections.append((*section, "dataDir"))
+    for flag, setting in _EXTERNAL.items() if name == "kube-apiserver" and is_external(cluster) else ():
+        if (key := (*section, "extraArgs", f"etcd-{flag}")) not in cluster:
+            sections.append(("etcd", "external", setting))
+            if key in found:
+                found[sections[-1]] = found[key][-1].split(",") if setting == "endpoints" else found[key][-1]
+                own.add(key)
+    by_patches = {(*section, *key) for key in patched(spec, host, name, pod.manifest)}
+    return Part(host, name, pod.path, CLUSTER, tuple(sections), found, own, by_patches)
+
+
+def is_external(cluster: Settings) -> bool:
+    return ("etcd", "external", "endpoints") in cluster
+
+
+def _beside_flags(name: str, pod: Mapping[str, Any]) -> Iterator[tuple[Key, Any, bool]]:
+    """Each setting, and whether it is kubeadm's own."""
+    container, *others = pod["containers"]
+    volumes = {each.get("name"): each.get("hostPath") or {} for each in pod.get("volumes") or ()}
+    mounts = [
+        mount | {"hostPath": source.get("path"), "pathType": source.get("type")}
+        for mount in container.get("volumeMounts") or ()
+        for source in [volumes.get(mount.get("name"), {})]
+    ]
+    listed = flatten(CLUSTER, {"scheduler": {"extraVolumes": mounts, "extraEnvs": container.get("env")}})
+    for (_, *key), entry in listed.items():
+        if key[0] == "extraEnvs":
+            yield tuple(key), entry, bool(written.VARIABLES.fullmatch(key[1]))
+        else:
+            same_place = entry.get("hostPath") == entry.get("mountPath")
+            yield tuple(key), entry, same_place and bool(written.VOLUMES.fullmatch(key[1]))
+    for kind, amounts in (container.get("resources") or {}).items():
+        for resource, amount in (amounts or {}).items():
+            usual = kind == "requests" and written.REQUESTS[name].get(resource) == amount
+            yield (CONTAINER, "resources", kind, resource), amount, usual
+    for level, fields, known in ((POD, pod, written.POD_FIELDS), (CONTAINER, container, written.CONTAINER_FIELDS)):
+        yield from (((level, each), value, False) for each, value in fields.items() if not known.fullmatch(each))
+    if others:
+        yield (POD, "containers"), others, False
+
+
+def _is_own_name(name: str, host: Host, cluster: Settings) -> bool:
+    services = ip_network(value_in(cluster, "networking", "serviceSubnet").split(",")[0])
+    endpoint = re.sub(r":[0-9]+$", "", value_in(cluster, "controlPlaneEndpoint")).strip("[]")
+    service = ("kubernetes", "default", "svc", value_in(cluster, "networking", "dnsDomain"))
+    return name in (
+        *(".".join(service[:length]) for length in range(1, 5)),
+        *(str(each.ip) for each in host.facts.addresses),
+        *(host.name, certificate_name(endpoint), str(services.network_address + 1), "localhost", "127.0.0.1", "::1"),
+    )

@@ -1,0 +1,61 @@
+"""`kubewright adopt`"""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bootstrap.cli.commands.init import _seen_from
+from bootstrap.cli.options import DEFAULT_FILE, Login, with_shared_options
+from bootstrap.cli.output import finish, say
+from bootstrap.core.findings import Blocked, blocker
+from bootstrap.core.text import masked, printable
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: kubewright adopt cp-1 --ssh-user ops --name plant-7")
+@with_shared_options
+def adopt(
+    options: Login,
+    host: Annotated[str, typer.Argument(help="Any control plane, as you would give it to ssh.")],
+    file: Annotated[Path, typer.Option("--file", "-f", help="The config file to write.")] = DEFAULT_FILE,
+    name: Annotated[str | None, typer.Option(help="The cluster's name. Default: its clusterName.")] = None,
+    bundle: Annotated[Path | None, typer.Option(help="The offline bundle to name in the file.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite the file if it exists.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the file, and write nothing.")] = False,
+    ssh_user: Annotated[str | None, typer.Option(help="Who to log in as.", rich_help_panel="SSH")] = None,
+    ssh_port: Annotated[int | None, typer.Option(help="The SSH servers' port.", rich_help_panel="SSH")] = None,
+    ssh_identity_file: Annotated[Path | None, typer.Option(help="The private key.", rich_help_panel="SSH")] = None,
+    ssh_proxy_jump: Annotated[str | None, typer.Option(help="A bastion, as for ssh -J.", rich_help_panel="SSH")] = None,
+) -> None:
+    """Write the config file of a running kubeadm cluster. Nothing on its hosts changes."""
+    from pydantic import ValidationError
+
+    from bootstrap.cli.hosts import access
+    from bootstrap.config.cluster import Node
+    from bootstrap.run import adopt as adoption
+
+    user, _, address = host.rpartition("@")
+    identity = ssh_identity_file and str(ssh_identity_file.expanduser().absolute())
+    ssh = {"user": ssh_user or user or None, "port": ssh_port, "identityFile": identity, "proxyJump": ssh_proxy_jump}
+    try:
+        first = Node.model_validate({"address": address, "ssh": ssh})
+    except ValidationError as invalid:
+        faults = (
+            f"{' '.join(map(str, each['loc']))}: {each['msg'].removeprefix('Value error, ')}"
+            for each in invalid.errors()
+        )
+        raise typer.BadParameter("\n".join(faults)) from None
+    if file.exists() and not (force or dry_run):
+        fix = "name another file with -f, or overwrite this one with --force"
+        raise Blocked(blocker("config-exists", "the file already exists", fix, file=str(file)))
+    found = adoption.adopt(first, file, access(options), say, name=name, bundle=bundle and _seen_from(file, bundle))
+    if dry_run:
+        shown = masked(found.text)
+        finish(options.output, found.findings, fields={"file": None, "config": shown}, text=printable(shown))
+    with file.open("w" if force else "x", encoding="utf-8") as stream:
+        stream.write(found.text)
+    text = f"Wrote {file}. Next: kubewright apply -f {shlex.quote(str(file))} --dry-run"
+    finish(options.output, found.findings, fields={"file": str(file)}, text=printable(text))

@@ -1,0 +1,37 @@
+"""The text of the config file for a cluster that runs already."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from bootstrap.config.cluster import Ssh
+from bootstrap.config.dump import dump, inline
+from bootstrap.config.kinds import header
+
+
+def adopted_config(
+    *,
+    name: str,
+    ssh: Ssh,
+    control_planes: Sequence[str],
+    workers: Sequence[str],
+    network: str,
+    bundle: Path | None,
+    documents: Mapping[str, Mapping[str, Any]],
+) -> str:
+    """`documents` are by kind, without their headers. An empty one is left out."""
+    login = ssh.model_dump(mode="json", by_alias=True, exclude_none=True)
+    lines = [
+        "# Read from the running cluster. What is left out has kubeadm's default.",
+        "apiVersion: kubewright/v1",
+        "kind: Cluster",
+        f"name: {inline(name)}",
+        *[f"ssh: {inline(login)}"] * bool(login),
+        dump({"controlPlanes": list(control_planes), "workers": list(workers)}).rstrip(),
+        f"network: {network}" + "  # The cluster's own CNI stays as it is." * (network == "none"),
+        *[f"bundle: {inline(str(bundle))}"] * bool(bundle),
+        "",
+    ]
+    return "---\n".join(
+        ["\n".join(lines), *(dump(header(kind) | dict(each)) for kind, each in documents.items() if each)]
+    )
