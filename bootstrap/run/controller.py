@@ -25,6 +25,7 @@ from bootstrap.run.execute import Brakes, Listener, Run
 from bootstrap.run.lock import Lock
 from bootstrap.run.pin import pin_version
 from bootstrap.run.planning import Planning
+from bootstrap.run.rehearsal import rehearse
 
 KUBEADM_PATIENCE_SECONDS = 1800
 
@@ -43,7 +44,7 @@ class Controller:
         self._exits = ExitStack()
         self.connections = self._exits.enter_context(Connections(access))
         self._lock: Lock | None = None
-        self._planned: tuple[Plan, Roster, Sequence[str]] | None = None
+        self._planned: tuple[Plan, Facts, Sequence[str]] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -82,7 +83,24 @@ class Controller:
         scratch = Path(self._exits.enter_context(tempfile.TemporaryDirectory(prefix="kubewright-")))
         planning = Planning(self.spec, facts, self.connections, lambda: self.source, scratch)
         plan = planning.plan(goal, lambda findings: waive(findings, [*self.spec.cluster.ignore, *ignore]))
-        self._planned = (plan, make_roster(self.spec, facts), ignore)
+        self._planned = (plan, facts, ignore)
+        return plan
+
+    def rehearse(self, plan: Plan, say: Callable[[str], None]) -> Plan:
+        """Try the upgrade that `plan` last gave in a sandbox, under the lock. Gives it back with what was found."""
+        assert self._planned and self._planned[0] is plan
+        (_, facts, ignore), was_locked = self._planned, self._lock is not None
+        try:
+            self.lock()
+            assert self._lock
+            found = rehearse(self.spec, facts, plan, self.source, self.connections, self._lock, say)
+            plan = replace(plan, findings=(*plan.findings, *waive(found, [*self.spec.cluster.ignore, *ignore])))
+        except Blocked as blocked:
+            plan = replace(plan, findings=(*plan.findings, *blocked.findings))
+        finally:
+            if not was_locked:
+                self.unlock()
+        self._planned = (plan, facts, ignore)
         return plan
 
     def execute(self, plan: Plan, listener: Listener, brakes: Brakes) -> Outcome:
@@ -95,7 +113,8 @@ class Controller:
                 plan = _unchanged(plan, self.plan(plan.goal, ignore))
             if plan.blocked:
                 raise Blocked(*plan.findings)
-            outcome = self._run(plan, self._planned[1], ignore, listener, brakes) if plan.steps else Outcome("done")
+            roster = make_roster(self.spec, self._planned[1])
+            outcome = self._run(plan, roster, ignore, listener, brakes) if plan.steps else Outcome("done")
         except Blocked as blocked:
             return Outcome("blocked", findings=blocked.findings)
         finally:

@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from bootstrap.artifacts.registries import registry_credentials
 from bootstrap.artifacts.source import Source
@@ -46,6 +47,8 @@ class Run:
     check_again: Callable[[Version], Sequence[Finding]]
     listener: Listener
     brakes: Brakes
+    collect: Callable[[str, Mapping[str, Any]], None] = lambda host, result: None
+    """Given each task's raw result."""
 
     def __post_init__(self) -> None:
         self._recorder = Recorder(self.spec.cluster.name, self.plan)
@@ -97,6 +100,7 @@ class Run:
             if event.result is None:
                 self._emit(events.TaskStarted(step.id, event.host, event.task))
                 return
+            self.collect(event.host, event.result)
             lines = list(event.result.get("log", ()))
             if event.failed or event.unreachable:
                 message = " ".join(str(event.result.get(key, "")) for key in ("msg", "module_stderr")).strip()

@@ -1,0 +1,144 @@
+"""Reads every resource type back from a rehearsed API server."""
+
+from __future__ import annotations
+
+import base64
+import http.client
+import json
+import ssl
+from typing import Any, Iterator, NamedTuple
+from urllib.parse import quote
+
+from .kw_host import Failure
+from .kw_jail import quotable
+from .kw_kube import fetch
+
+ETCD = "https://127.0.0.1:2379"
+API_PORT = 6443
+METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+# Not stored: it asks the other components over the network.
+LIVE = "componentstatuses"
+STORED_AS = {
+    "nodes": "minions",
+    "services": "services/specs",
+    "endpoints": "services/endpoints",
+    "ingresses": "ingress",
+}
+MOST_TRIED = 5000
+MOST_NAMED = 5
+
+
+class Resource(NamedTuple):
+    api_version: str
+    name: str
+    kind: str
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    def path(self, namespace: str = "") -> str:
+        scope = f"/namespaces/{quote(namespace)}" if namespace else ""
+        return f"/{'apis' if self.group else 'api'}/{self.api_version}{scope}/{self.name}"
+
+
+class Copy:
+    """The rehearsed API server and its etcd, on the sandbox's own loopback."""
+
+    def __init__(self, admin: tuple[str, str], etcd_identity: tuple[str, str], prefix: str) -> None:
+        self._etcd_identity, self._prefix = etcd_identity, "/" + prefix.strip("/")
+        self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        self._tls.check_hostname, self._tls.verify_mode = False, ssl.CERT_NONE
+        self._tls.load_cert_chain(*admin)
+
+    def get(self, path: str, accept: str = "*/*", port: int = API_PORT) -> str:
+        connection = http.client.HTTPSConnection("127.0.0.1", port, timeout=70, context=self._tls)
+        try:
+            connection.request("GET", path, headers={"Accept": accept})
+            response = connection.getresponse()
+            text = response.read().decode("utf-8", "replace")
+        except (OSError, http.client.HTTPException) as error:
+            raise Failure(f"{path}: {error}") from None
+        finally:
+            connection.close()
+        if response.status != 200:
+            failing = " ".join(line for line in text.splitlines() if not line.startswith("[+]"))
+            raise Failure(quotable(json.loads(text).get("message", "") if text.startswith("{") else failing))
+        return text
+
+    def items(self, path: str, accept: str = "application/json") -> Iterator[dict[str, Any]]:
+        more = ""
+        while True:
+            page = json.loads(self.get(f"{path}?limit=200&continue={quote(more)}", accept))
+            yield from page.get("items") or ()
+            if not (more := page["metadata"].get("continue")):
+                return
+
+    def drop_webhooks(self) -> int:
+        """None can be reached from here, and one that fails closed would refuse the API server's own first writes."""
+        folders = (f"{self._prefix}/{kind}webhookconfigurations/" for kind in ("validating", "mutating"))
+        return sum(int(self._etcd("deleterange", folder).get("deleted", 0)) for folder in folders)
+
+    def read_back(self) -> Iterator[dict[str, Any]]:
+        """Reports of what cannot be read, and of what is out of reach."""
+        services = self._definitions("/apis/apiregistration.k8s.io/v1/apiservices")
+        aggregated = {spec["group"] for spec in services if spec.get("service")}
+        definitions = self._definitions("/apis/apiextensions.k8s.io/v1/customresourcedefinitions")
+        converted = {
+            (spec["group"], spec["names"]["plural"])
+            for spec in definitions
+            if spec.get("conversion", {}).get("strategy") == "Webhook"
+        }
+        if aggregated:
+            yield {"kind": "unchecked", "text": f"the aggregated APIs {', '.join(sorted(aggregated))}"}
+        if converted:
+            names = ", ".join(sorted(f"{plural}.{group}" for group, plural in converted))
+            yield {"kind": "unchecked", "text": f"what needs a conversion webhook: {names}"}
+        for resource in self._resources(aggregated):
+            if (resource.group, resource.name) not in converted:
+                try:
+                    for _ in self.items(resource.path(), METADATA):
+                        pass
+                except Failure as failure:
+                    yield from list(self._culprits(resource)) or [_unreadable(resource, failure)]
+
+    def _definitions(self, path: str) -> Iterator[dict[str, Any]]:
+        try:
+            yield from (item["spec"] for item in self.items(path))
+        except Failure:
+            return  # It is reported as unreadable in its turn.
+
+    def _resources(self, aggregated: set[str]) -> Iterator[Resource]:
+        """Each once, in the most preferred version that has it."""
+        groups = (group for group in json.loads(self.get("/apis"))["groups"] if group["name"] not in aggregated)
+        seen = set()
+        for version in ("v1", *(each["groupVersion"] for group in groups for each in group["versions"])):
+            for each in json.loads(self.get(f"/{'api' if version == 'v1' else 'apis'}/{version}"))["resources"]:
+                resource = Resource(version, each["name"], each["kind"])
+                if "list" in each["verbs"] and each["name"] != LIVE and (resource.group, resource.name) not in seen:
+                    seen.add((resource.group, resource.name))
+                    yield resource
+
+    def _culprits(self, resource: Resource) -> Iterator[dict[str, Any]]:
+        """A list fails as a whole, so its keys are taken from etcd and asked for one by one."""
+        named = 0
+        for stored in (STORED_AS.get(resource.name, resource.name), f"{resource.group}/{resource.name}"):
+            folder = f"{self._prefix}/{stored}/"
+            for entry in self._etcd("range", folder, keys_only=True, limit=MOST_TRIED).get("kvs", ()):
+                key = base64.b64decode(entry["key"]).decode("utf-8", "replace")
+                namespace, _, name = key[len(folder) :].rpartition("/")
+                try:
+                    self.get(f"{resource.path(namespace)}/{quote(name)}")
+                except Failure as failure:
+                    yield _unreadable(resource, failure, namespace, name, key)
+                    if (named := named + 1) == MOST_NAMED:
+                        return
+
+    def _etcd(self, verb: str, folder: str, **more: object) -> Any:
+        key, end = (base64.b64encode(each.encode()).decode() for each in (folder, folder[:-1] + "0"))
+        return json.loads(fetch(f"{ETCD}/v3/kv/{verb}", {"key": key, "range_end": end, **more}, self._etcd_identity))
+
+
+def _unreadable(resource: Resource, why: Failure, namespace: str = "", name: str = "", key: str = "") -> dict[str, Any]:
+    place = [resource.api_version, resource.kind, namespace or None, name or None]
+    return {"kind": "unreadable", "object": place, "key": key, "text": str(why)}

@@ -1,0 +1,34 @@
+---
+- name: Rehearse an upgrade
+  hosts: targets
+  tasks:
+    - name: Check for room, and make a folder that goes with the lock
+      kw_rehearse:
+        folder: "{{ step.folder }}"
+        room: "{{ step.room }}"
+
+    - name: Rehearse, and remove the folder whatever comes of it
+      block:
+        # Ansible's own temporary files go in the folder too, so that a killed run leaves none.
+        - name: Send the target's programs
+          ansible.builtin.copy:
+            src: "{{ item.source.path }}"
+            dest: "{{ item.path }}"
+            mode: "0700"
+            decrypt: false
+          loop: "{{ step.uploads }}"
+          environment:
+            TMPDIR: "{{ step.folder }}/inbox"
+          vars:
+            ansible_remote_tmp: "{{ step.folder }}/inbox"
+
+        - name: Run them in the sandbox
+          kw_rehearse:
+            folder: "{{ step.folder }}"
+            order: "{{ step.order }}"
+          environment:
+            TMPDIR: "{{ step.folder }}/inbox"
+      always:
+        - name: Remove the folder
+          kw_rehearse:
+            folder: "{{ step.folder }}"
