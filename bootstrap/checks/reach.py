@@ -1,46 +1,86 @@
 """Which connections the hosts are asked to try before a change."""
 
+import re
+from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from bootstrap.artifacts.references import Reference
 from bootstrap.artifacts.registries import registry_url
+from bootstrap.checks.affected import affected, in_cluster, joins, kubelet_config, lacking_images, stacks_etcd
 from bootstrap.checks.change import Change
+from bootstrap.checks.proxies import Proxies
+from bootstrap.config.cluster import Mirrors
 from bootstrap.probe.roster import Host
 
-KUBELET_PORT = 10250
 ETCD_PORTS = (2379, 2380)
+Target = tuple[str, int]
 
 
-def reach_targets(change: Change) -> dict[str, list[tuple[str, int]]]:
+def reach_targets(change: Change) -> dict[str, list[Target]]:
     """Nothing, unless hosts join or pull: a cluster that runs has shown that its ports are open."""
-    hosts = change.roster.hosts
-    targets: dict[str, list[tuple[str, int]]] = {host.address: [] for host in hosts}
-    joining = set(change.roster.joining)
-    for first in (host for host in hosts if host.control_plane):
-        for other in hosts:
-            if other is not first and {first, other} & joining and first.ip and other.ip:
-                targets[first.address].append((other.ip, KUBELET_PORT))
-                ports = (change.spec.api_port, *(ETCD_PORTS if other.control_plane else ()))
-                targets[other.address] += [(first.ip, port) for port in ports]
-    for host in hosts if change.upgrading else joining:
-        targets[host.address] += [*registries(change), *own_endpoint(change, host)]
+    targets: dict[str, list[Target]] = {host.address: [] for host in change.roster.hosts}
+    for source, destination, port in links(change):
+        targets[source.address].append((destination.ip or "", port))
+    for host in affected(change):
+        targets[host.address] += [*pull_targets(change, host), *own_endpoint(change, host)]
     return targets
 
 
-def own_endpoint(change: Change, host: Host) -> list[tuple[str, int]]:
-    if change.endpoint_name or not change.endpoint or host not in change.roster.joining:
-        return []
+def links(change: Change) -> Iterator[tuple[Host, Host, int]]:
+    """The connections between nodes that are new: from, to, and the port."""
+    hosts = [host for host in in_cluster(change) if host.ip] if change.roster.joining else []
+    for first in (host for host in hosts if host.control_plane):
+        for other in (host for host in hosts if host is not first and (joins(first) or joins(host))):
+            yield first, other, kubelet_port(change, other)
+            for port in (change.spec.api_port, *(ETCD_PORTS if other.control_plane and stacks_etcd(change) else ())):
+                yield other, first, port
+
+
+def kubelet_port(change: Change, host: Host) -> int:
+    return int(kubelet_config(change, host).get("port") or 10250)
+
+
+def endpoint_address(change: Change) -> Target:
     parts = urlsplit(f"//{change.endpoint}")
-    return [(parts.hostname or "", parts.port or change.spec.api_port)]
+    return parts.hostname or "", parts.port or change.spec.api_port
 
 
-def registries(change: Change) -> list[tuple[str, int]]:
-    """Where the runtimes will connect to pull: the proxy, if there is one."""
-    if not change.supplies.online:
-        return []
-    cluster, images = change.spec.cluster, change.images(change.target)
-    names = {Reference.parse(name).registry for name in (*images.control_plane, *images.every_node)}
-    urls = {registry_url(cluster.mirrors, name) for name in names}
-    proxies = {"http": cluster.proxy.http, "https": cluster.proxy.https}
-    ends = [urlsplit(proxies.get(urlsplit(url).scheme) or url) for url in urls]
-    return sorted({(end.hostname or "", end.port or (443 if end.scheme == "https" else 80)) for end in ends})
+def own_endpoint(change: Change, host: Host) -> list[Target]:
+    return [endpoint_address(change)] if change.endpoint and not change.endpoint_name and joins(host) else []
+
+
+def takes_the_files_proxy(change: Change, host: Host) -> bool:
+    return host.managed and bool(change.spec.cluster.proxy.http or change.spec.cluster.proxy.https)
+
+
+def has_own_mirror(host: Host, registry: str) -> bool:
+    """Whether the runtime's files send this registry's pulls somewhere of the operator's choosing."""
+    files, name = host.runtime.files if host.runtime else {}, re.escape(registry)
+    in_folder = any(path.endswith((f"/{registry}/hosts.toml", "/_default/hosts.toml")) for path in files)
+    inline = rf"(?m)^[^#\n]*(mirrors\.[\"']({name}|\*)[\"']|(prefix|location)\s*=\s*[\"']{name})"
+    return in_folder or any(re.search(inline, text) for text in files.values())
+
+
+def pull_targets(change: Change, host: Host) -> dict[Target, str]:
+    """Where its runtime will connect to pull, and what that is."""
+    cluster, found = change.spec.cluster, {}
+    mirrors = cluster.mirrors if host.managed else Mirrors()
+    proxies = Proxies.in_text(host.facts.unit(host.runtime.unit).environment if host.runtime else "")
+    if takes_the_files_proxy(change, host):
+        proxies = Proxies(cluster.proxy.http, cluster.proxy.https, (*cluster.proxy.no_proxy, *_node_ips(change)))
+    images = lacking_images(change, host) if change.supplies.online else []
+    for registry in sorted({Reference.parse(name).registry for name in images}):
+        if registry not in mirrors.registries and has_own_mirror(host, registry):
+            continue
+        end = urlsplit(registry_url(mirrors, registry))
+        what = f"the mirror of {registry}" if registry in mirrors.registries else f"the registry {registry}"
+        proxy = proxies.http if end.scheme == "http" else proxies.https
+        if proxy and not proxies.bypasses(end.hostname or ""):
+            end, what = urlsplit(proxy if "://" in proxy else f"http://{proxy}"), f"the proxy for {registry}"
+        port = re.search(r":([0-9]{1,5})$", end.netloc)
+        found[end.hostname or "", int(port[1]) if port else 443 if end.scheme == "https" else 80] = what
+    return found
+
+
+def _node_ips(change: Change) -> list[str]:
+    return [host.ip for host in change.roster.hosts if host.ip]

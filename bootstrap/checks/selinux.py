@@ -4,6 +4,9 @@ from bootstrap.checks.change import Change
 from bootstrap.probe.roster import Host
 
 
+def is_enforcing(host: Host) -> bool:
+    return host.facts.files.get("/sys/fs/selinux/enforce", "").strip() == "1"
+
+
 def will_go_permissive(change: Change, host: Host) -> bool:
-    enforcing = host.facts.files.get("/sys/fs/selinux/enforce", "").strip() == "1"
-    return enforcing and host.managed and change.spec.cluster.selinux == "permissive"
+    return is_enforcing(host) and host.managed and change.spec.cluster.selinux == "permissive"

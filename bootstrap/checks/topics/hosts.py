@@ -2,12 +2,22 @@
 
 from collections.abc import Iterator
 
+from bootstrap.checks.affected import affected, ignores, in_cluster, joins, stacks_etcd, warning_if
 from bootstrap.checks.change import Change
+from bootstrap.checks.distributions import ARCHITECTURES, FAMILIES, install_command, release
 from bootstrap.checks.registry import check
-from bootstrap.core.findings import Finding, blocker
+from bootstrap.checks.selinux import is_enforcing, will_go_permissive
+from bootstrap.core.findings import Finding, blocker, warning
+from bootstrap.core.text import masked
+from bootstrap.core.versions import Minor
+from bootstrap.probe.host import CA
+from bootstrap.probe.roster import Host, Standing
+
+CONTROL_PLANE_CPUS, CONTROL_PLANE_MEGABYTES = 2, 1700
 
 
 def lock_held(address: str, holder: str) -> Finding:
+    """Two runs at once would undo each other's work."""
     return blocker("lock-held", f"another run holds the lock: {holder}", "wait for it to end, or end it", host=address)
 
 
@@ -16,3 +26,107 @@ def no_other_run_is_under_way(change: Change) -> Iterator[Finding]:
     for host in change.roster.hosts:
         if host.facts.lock:
             yield lock_held(host.address, host.facts.lock)
+
+
+@check
+def everything_was_read(change: Change) -> Iterator[Finding]:
+    """A fault may hide in the part of a host that the probe could not read."""
+    for host in change.roster.hosts:
+        for part, reason in host.facts.unread.items():
+            message = f"the probe could not read {part}, so what depends on it is unchecked: {masked(reason)}"
+            yield blocker("fact-unread", message, "mend that cause, and try again", host=host.address)
+
+
+@check
+def system_is_supported(change: Change) -> Iterator[Finding]:
+    """Kubewright carries programs for amd64 and arm64, and knows the ways of Debian, Ubuntu and the RHEL family."""
+    for host in affected(change):
+        os, family = host.facts.os, FAMILIES.get(host.facts.os.id)
+        if host.facts.arch not in ARCHITECTURES:
+            message = f"it is {host.facts.arch}, for which Kubewright has no programs"
+            yield blocker("arch-unsupported", message, "use an amd64 or arm64 host", host=host.address)
+        if not family or release(os) not in family.releases:
+            message = f"{os.name} is not in the table of supported hosts, so the checks may miss a fault"
+            fix = "use Debian 11 to 13, Ubuntu 20.04 to 26.04, or the RHEL family 8 to 10"
+            yield warning("os-unsupported", message, fix, host=host.address)
+
+
+@check
+def systemd_runs(change: Change) -> Iterator[Finding]:
+    """The kubelet, the runtime and kubeadm itself all run as systemd units."""
+    for host in affected(change):
+        if "/run/systemd/system" not in host.facts.paths or "systemd-run" not in host.facts.tools:
+            yield blocker(
+                "systemd-missing", "it was not booted with systemd", "boot it with systemd", host=host.address
+            )
+
+
+@check
+def control_planes_are_big_enough(change: Change) -> Iterator[Finding]:
+    """kubeadm refuses a control plane with fewer than 2 CPUs or 1700 MB of memory."""
+    for host in (host for host in change.roster.joining if host.control_plane):
+        cpus, megabytes = host.facts.cpus, host.facts.memory >> 20
+        if cpus < CONTROL_PLANE_CPUS:
+            message = f"a control plane needs {CONTROL_PLANE_CPUS} CPUs, and it has {cpus}"
+            fix = "give it more, or add NumCPU to nodeRegistration.ignorePreflightErrors"
+            yield warning_if(ignores(change, host, "NumCPU"), blocker("cpus-too-few", message, fix, host=host.address))
+        if megabytes < CONTROL_PLANE_MEGABYTES:
+            message = f"a control plane needs {CONTROL_PLANE_MEGABYTES} MB of memory, and it has {megabytes} MB"
+            fix = "give it more, or add Mem to nodeRegistration.ignorePreflightErrors"
+            yield warning_if(ignores(change, host, "Mem"), blocker("memory-too-small", message, fix, host=host.address))
+
+
+@check
+def programs_are_there(change: Change) -> Iterator[Finding]:
+    """kubeadm's preflight, or a step of the plan, stops at a program that the host lacks."""
+    for host in in_cluster(change):
+        lacking = {name: by for name, by in _programs(change, host).items() if name not in host.facts.tools}
+        if lacking:
+            message = "it lacks " + ", ".join(f"{name} (for {by})" for name, by in lacking.items())
+            yield blocker("tool-missing", message, install_command(host.facts, *lacking), host=host.address)
+
+
+def _programs(change: Change, host: Host) -> dict[str, str]:
+    needed = {}
+    if joins(host):
+        minor = change.target.branch
+        asked = ["mount", *(("losetup", "cp") if minor >= Minor(1, 33) else ("iptables", "nsenter"))]
+        asked += ["conntrack"] * (minor < Minor(1, 32))
+        needed = {name: f"kubeadm {minor}" for name in asked if not ignores(change, host, f"FileExisting-{name}")}
+    if host.managed:
+        needed |= {"sysctl": "kernel settings"} | ({"swapoff": "turning swap off"} if host.facts.swaps else {})
+    if change.routed:
+        needed |= dict.fromkeys(("sysctl", "nft" if "nft" in host.facts.tools else "iptables"), "the routed network")
+    return needed | {"ip": "addresses and routes"}
+
+
+@check
+def kubeadms_files_are_free(change: Change) -> Iterator[Finding]:
+    """kubeadm will not init or join over an old CA, an old bootstrap kubeconfig, or anything in etcd's folder."""
+    folder = change.spec.get("ClusterConfiguration", "etcd", "local", "dataDir", default="/var/lib/etcd").rstrip("/")
+    for host in (host for host in change.roster.joining if host.standing is Standing.BARE):
+        present = {*host.facts.paths, *host.facts.certificates}
+        files = (
+            [] if change.installing and host is change.roster.joining[0] else ["/etc/kubernetes/bootstrap-kubelet.conf"]
+        )
+        found = {path: f"FileAvailable-{path}" for path in files + [CA] * (not host.control_plane) if path in present}
+        if host.control_plane and stacks_etcd(change):
+            found |= {path: f"DirAvailable-{folder}" for path in sorted(present) if path.startswith(f"{folder}/")}
+        for path, preflight in found.items():
+            if not ignores(change, host, name := preflight.replace("/", "-")):
+                fix = f"move it away, or add {name} to nodeRegistration.ignorePreflightErrors"
+                yield blocker("path-in-the-way", f"kubeadm refuses to run while {path} exists", fix, host=host.address)
+
+
+@check
+def selinux_is_settled(change: Change) -> Iterator[Finding]:
+    """kubeadm's pods mount host folders that have no container label, which an enforcing SELinux may deny them."""
+    for host in in_cluster(change):
+        if will_go_permissive(change, host):
+            message = "SELinux will be set to permissive, also after a reboot, as kubeadm's guide has it"
+            fix = "to keep it enforcing, set `selinux: keep` in the Cluster document"
+            yield warning("selinux-permissive", message, fix, host=host.address)
+        elif joins(host) and is_enforcing(host):
+            message = "SELinux stays enforcing, and its policy is not checked"
+            fix = "install container-selinux, and label the folders that pods mount"
+            yield warning("selinux-enforcing", message, fix, host=host.address)

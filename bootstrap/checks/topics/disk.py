@@ -1,0 +1,121 @@
+"""Room on the hosts' disks, and leave to write and run there."""
+
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from bootstrap.checks.affected import affected, kubelet_config, kubelet_flags, warning_if
+from bootstrap.checks.change import Change
+from bootstrap.checks.registry import check
+from bootstrap.checks.room import KUBELET, KUBERNETES, PLUGINS, PROGRAMS, STAGING, image_store, writes
+from bootstrap.core.findings import Finding, blocker
+from bootstrap.core.versions import Version
+from bootstrap.probe.host import Disk
+from bootstrap.probe.roster import Host
+
+EVICTION = {"nodefs.available": "10%", "imagefs.available": "15%"}
+UNITS = {"": 1, "k": 10**3, "M": 10**6, "G": 10**9, "T": 10**12, "Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}
+
+
+class FileSystem(NamedTuple):
+    disk: Disk
+    folders: list[str]
+    written: int
+
+    @property
+    def left(self) -> int:
+        return self.disk.free - self.written
+
+    def __str__(self) -> str:
+        return f"the file system of {', '.join(self.folders)}"
+
+
+def _file_systems(change: Change, host: Host) -> list[FileSystem]:
+    written, by_device = writes(change, host), defaultdict(list)
+    for folder in filter(host.facts.disks.__contains__, written):
+        by_device[host.facts.disks[folder].device].append(folder)
+    return [FileSystem(host.facts.disks[each[0]], each, sum(written[f] for f in each)) for each in by_device.values()]
+
+
+def _size(count: float) -> str:
+    return f"{count / 2**30:.1f} GiB" if count >= 2**30 else f"{max(count, 0) / 2**20:.0f} MiB"
+
+
+def _reserve(threshold: Any, disk: Disk) -> float:
+    """`100%` turns a threshold off."""
+    found = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)(%|[kMGT]|[KMGT]i|)", str(threshold))
+    if not found or threshold == "100%":
+        return 0
+    return float(found[1]) * (disk.size / 100 if found[2] == "%" else UNITS[found[2]])
+
+
+def _eviction(change: Change, host: Host) -> Mapping[str, Any]:
+    """Setting any threshold clears the other defaults."""
+    if flag := kubelet_flags(change, host).get("eviction-hard"):
+        return dict(re.findall(r"([\w.]+)<([^,]+)", flag))
+    config = kubelet_config(change, host)
+    given: dict[str, Any] | None = config.get("evictionHard")
+    return EVICTION | (given or {}) if given is None or config.get("mergeDefaultEvictionSettings") else given
+
+
+def _free(host: Host, system: FileSystem, short: float) -> str:
+    copies = KUBERNETES in system.folders and any(path.startswith(f"{KUBERNETES}/tmp/") for path in host.facts.paths)
+    return f"free {_size(short)} there" + f"; kubeadm's old copies of etcd in {KUBERNETES}/tmp can go" * copies
+
+
+@check
+def disks_have_room(change: Change) -> Iterator[Finding]:
+    """A full disk stops a run half-way, and before that the kubelet evicts pods and deletes unused images."""
+    for host in affected(change):
+        thresholds, store = _eviction(change, host), image_store(host)
+        for system in _file_systems(change, host):
+            disk = system.disk
+            state = f"{system} has {_size(disk.free)} free, and the run writes about {_size(system.written)}"
+            signals = {"nodefs.available": KUBELET, "imagefs.available": store}
+            reserves = (_reserve(thresholds.get(name), disk) for name, at in signals.items() if at in system.folders)
+            high = kubelet_config(change, host).get("imageGCHighThresholdPercent", 85)
+            collected = disk.size * (100 - high) / 100 if store in system.folders else 0
+            if system.left < 0:
+                yield blocker("disk-full", state, _free(host, system, -system.left), host=host.address)
+            elif system.left < (reserve := max(reserves, default=0)):
+                message = f"{state}; below {_size(reserve)} the kubelet evicts pods"
+                yield blocker("disk-pressure", message, _free(host, system, reserve - system.left), host=host.address)
+            elif system.left < collected:
+                message = f"{state}; above {high}% the kubelet deletes unused images, such as those loaded for this run"
+                found = blocker(
+                    "disk-image-gc", message, _free(host, system, collected - system.left), host=host.address
+                )
+                yield warning_if(change.supplies.online or _keeps_pinned_images(host), found)
+
+
+def _keeps_pinned_images(host: Host) -> bool:
+    """The plan pins what it loads into containerd, and installs a recent one where there is none."""
+    runtime = host.runtime
+    return not runtime or (runtime.name == "containerd" and (runtime.version or Version(0, 0, 0)) >= Version(1, 7, 3))
+
+
+@check
+def folders_can_be_written(change: Change) -> Iterator[Finding]:
+    """A run stops at the first file that it cannot write."""
+    for host in affected(change):
+        disks = host.facts.disks
+        if locked := [folder for folder in writes(change, host) if folder in disks and not disks[folder].writable]:
+            fix = "mount it read-write; if the kernel made it read-only, `dmesg` says why"
+            yield blocker(
+                "disk-read-only", f"the file system of {', '.join(locked)} is read-only", fix, host=host.address
+            )
+
+
+@check
+def programs_can_be_run(change: Change) -> Iterator[Finding]:
+    """kubeadm is run from where it is staged, and the kubelet and the CNI plugins from where they are installed."""
+    for host in affected(change):
+        disks, written = host.facts.disks, writes(change, host)
+        for folder in (STAGING, PROGRAMS, PLUGINS):
+            if (folder in written or folder == PLUGINS) and folder in disks and not disks[folder].executable:
+                quoted = shlex.quote(folder)
+                fix = f'mkdir -p {quoted} && mount -o remount,bind,exec "$(findmnt -fno TARGET -T {quoted})"'
+                message = f"{folder} is mounted noexec, and programs must run from it; change that in /etc/fstab too"
+                yield blocker("disk-noexec", message, fix, host=host.address)

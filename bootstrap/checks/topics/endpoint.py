@@ -1,0 +1,91 @@
+"""The address by which the nodes find the API."""
+
+import shlex
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from bootstrap.checks.affected import in_cluster, warning_if
+from bootstrap.checks.change import Change
+from bootstrap.checks.reach import endpoint_address, own_endpoint
+from bootstrap.checks.registry import check
+from bootstrap.checks.topics.firewall import ANSWERS, plan_opens_ports
+from bootstrap.core.findings import Finding, blocker, warning
+from bootstrap.core.versions import Minor
+
+SERVING = "/etc/kubernetes/pki/apiserver.crt"
+ADMIN = "/etc/kubernetes/admin.conf"
+# cloud-init's templates for /etc/hosts all name this setting in their opening comment.
+CLOUD_INIT = "manage_etc_hosts"
+
+
+@check
+def more_control_planes_have_an_endpoint(change: Change) -> Iterator[Finding]:
+    """kubeadm adds no control plane to a cluster that was made without a controlPlaneEndpoint."""
+    if change.stored and not change.stored.get("controlPlaneEndpoint"):
+        for host in (host for host in change.roster.joining if host.control_plane):
+            fix = (
+                "list it under workers; or first give the cluster an endpoint, "
+                "in kubeadm-config, cluster-info, the kubeconfigs and the API server's certificate"
+            )
+            yield blocker("endpoint-missing", "the cluster has no controlPlaneEndpoint", fix, host=host.address)
+
+
+@check
+def endpoint_is_in_the_certificate(change: Change) -> Iterator[Finding]:
+    """A joining host refuses an API server whose certificate does not have the endpoint's name."""
+    name = endpoint_address(change)[0]
+    for host in change.roster.control_planes if change.roster.joining and change.endpoint else ():
+        certificate = host.facts.certificates.get(SERVING)
+        if certificate and not any(fnmatchcase(name, each.lower()) for each in certificate.names):
+            message = f"the endpoint {name} is not among the names in {SERVING}"
+            fix = "add it to apiServer.certSANs, and issue that certificate anew; or correct controlPlaneEndpoint"
+            yield blocker("endpoint-not-in-certificate", message, fix, host=host.address)
+
+
+@check
+def endpoint_answers(change: Change) -> Iterator[Finding]:
+    """An init or join waits for minutes, and fails, on a controlPlaneEndpoint that leads nowhere."""
+    planes = [host for host in in_cluster(change) if host.control_plane]
+    pods = (pod for host in planes[:1] for pod in host.facts.static_pods)
+    comes_later = change.installing and any(word in pod.image for pod in pods for word in ("kube-vip", "keepalived"))
+    for host in change.roster.joining:
+        for name, port in own_endpoint(change, host):
+            answer = change.facts.reach.get((host.address, name, port), "open")
+            direct = any(name == each.ip for each in planes) and port == change.spec.api_port
+            if answer == "open" or (answer != "unresolved" and (comes_later or (direct and change.installing))):
+                continue
+            # A balancer may refuse while it has no backend; a name may lead to a host whose port the plan opens.
+            closed_for_now = (
+                answer != "unresolved" and not direct and name[:1].isalpha() and any(map(plan_opens_ports, planes))
+            )
+            message = f"it cannot reach the controlPlaneEndpoint {change.endpoint}: {ANSWERS[answer]}"
+            fix = "have that address lead to the control planes; or leave controlPlaneEndpoint out of a new cluster"
+            found = blocker("endpoint-unreachable", message, fix, host=host.address)
+            yield warning_if(change.installing and (answer == "refused" or closed_for_now), found)
+
+
+@check
+def kube_vip_has_rights(change: Change) -> Iterator[Finding]:
+    """From 1.29 admin.conf gets its rights through the endpoint, so a kube-vip that uses it never brings that up."""
+    minor = change.target.branch
+    for host in change.roster.joining[:1] if change.installing and minor >= Minor(1, 29) else ():
+        for pod in (pod for pod in host.facts.static_pods if "kube-vip" in pod.image):
+            volumes = (each for each in pod.manifest["spec"].get("volumes") or () if isinstance(each, dict))
+            if any((volume.get("hostPath") or {}).get("path") == ADMIN for volume in volumes):
+                edit = r"""s,(\bpath"?: *["']?/etc/kubernetes/)admin,\1super-admin,"""
+                message = f"{pod.path} mounts admin.conf; it needs super-admin.conf until the init is done"
+                found = blocker(
+                    "kube-vip-admin-conf", message, shlex.join(["sed", "-i", "-E", edit, pod.path]), host=host.address
+                )
+                # From 1.37 an init talks to its own API server.
+                yield warning_if(minor >= Minor(1, 37), found)
+
+
+@check
+def etc_hosts_is_kept(change: Change) -> Iterator[Finding]:
+    """cloud-init rewrites /etc/hosts at every boot, and the node then no longer finds the API."""
+    for host in in_cluster(change) if change.endpoint_name else ():
+        if CLOUD_INIT in host.facts.files.get("/etc/hosts", ""):
+            message = f"cloud-init manages /etc/hosts, so the line for {change.endpoint_name} is lost at the next boot"
+            fix = f"sed -i '/^ *- *update.etc.hosts/d' /etc/cloud/cloud.cfg && sed -i '/^#.*{CLOUD_INIT}/d' /etc/hosts"
+            yield warning("etc-hosts-managed", message, fix, host=host.address)

@@ -1,0 +1,98 @@
+"""Whether the nodes reach each other, and the registries that they pull from."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from bootstrap.checks.affected import affected, in_cluster, joins
+from bootstrap.checks.change import Change
+from bootstrap.checks.iptables import Packet, refuses
+from bootstrap.checks.reach import links, pull_targets, reach_targets
+from bootstrap.checks.registry import check
+from bootstrap.core.findings import Finding, blocker, warning
+from bootstrap.core.text import with_port
+from bootstrap.probe.roster import Host
+
+ANSWERS = {
+    "refused": "the connection is refused",
+    "dropped": "nothing answers",
+    "unreachable": "there is no route, or a firewall rejects it",
+    "unresolved": "the name does not resolve",
+}
+# By a word in the CNI's images: the ports between nodes in its default mode.
+CNI_PORTS = {"flannel": (("udp", 8472),), "cilium": (("udp", 8472),), "calico": (("tcp", 179),)}
+
+
+def plan_opens_ports(host: Host) -> bool:
+    return host.managed and (bool(host.facts.firewalld) or host.facts.ufw_is_active)
+
+
+def _opening(host: Host, protocol: str, port: int) -> str:
+    if host.facts.firewalld:
+        zones = re.split(r"\n(?=\S)", host.facts.firewalld["zones"])
+        zone = [block.split()[0] for block in zones if host.interface and host.interface.name in block.split()]
+        add = f"firewall-cmd {''.join(f'--zone={name} ' for name in zone[:1])}--add-port={port}/{protocol}"
+        return f"{add} && {add} --permanent"
+    if host.facts.ufw_is_active:
+        return f"ufw allow {port}/{protocol}"
+    return f"iptables --insert INPUT --protocol {protocol} --dport {port} --jump ACCEPT"
+
+
+@check
+def every_knock_was_tried(change: Change) -> Iterator[Finding]:
+    """A host that could not try its connections may be cut off from the others."""
+    for address, targets in reach_targets(change).items():
+        if any((address, *target) not in change.facts.reach for target in targets):
+            yield blocker("reach-unknown", "it could not be asked which ports it reaches", "try again", host=address)
+
+
+@check
+def nodes_reach_each_other(change: Change) -> Iterator[Finding]:
+    """A join hangs, or etcd and `kubectl logs` fail, where a firewall is between the nodes."""
+    closed: dict[tuple[Host, int], dict[Host, str]] = defaultdict(dict)
+    for source, host, port in links(change):
+        answer = change.facts.reach.get((source.address, host.ip or "", port), "open")
+        if answer == "open" or plan_opens_ports(host):
+            continue
+        # Before anything listens, a refusal shows that the way is open.
+        listens = not joins(host) and port in host.facts.listening
+        if answer != "refused" or listens or refuses(host, Packet(source.ip or "", "tcp", port)):
+            closed[host, port][source] = answer
+    for (host, port), sources in closed.items():
+        source, answer = next(iter(sources.items()))
+        message = f"port {port} of {host.ip} is closed to {', '.join(each.name for each in sources)}: {ANSWERS[answer]}"
+        own = host.facts.firewalld or host.facts.ufw_is_active or refuses(host, Packet(source.ip or "", "tcp", port))
+        fix = (
+            _opening(host, "tcp", port)
+            if own
+            else f"open TCP port {port} between the nodes, on both hosts and in the network"
+        )
+        yield blocker("port-closed", message, fix, host=host.address)
+
+
+@check
+def the_cni_gets_through(change: Change) -> Iterator[Finding]:
+    """Kubewright opens Kubernetes' own ports only, and pods cannot cross nodes while the CNI's are closed."""
+    hosts = [host for host in in_cluster(change) if host.ip]
+    names = " ".join(change.workload_images) if len(hosts) > 1 else ""
+    for cni, protocol, port in ((cni, *each) for cni, ports in CNI_PORTS.items() if cni in names for each in ports):
+        for host in filter(joins, hosts):
+            peer = next(each for each in hosts if each is not host)
+            if firewalld := host.facts.firewalld:
+                closed = f"{port}/{protocol}" not in firewalld["zones"].split()
+            else:
+                closed = refuses(host, Packet(peer.ip or "", protocol, port))
+            if closed:
+                message = f"its firewall closes {port}/{protocol}, which {cni} uses between nodes by default"
+                yield warning("cni-port-closed", message, _opening(host, protocol, port), host=host.address)
+
+
+@check
+def registries_answer(change: Change) -> Iterator[Finding]:
+    """Without a bundle each runtime pulls its own images, and a host that cannot reach their source gets none."""
+    for host in affected(change):
+        for target, what in pull_targets(change, host).items():
+            if cause := ANSWERS.get(change.facts.reach.get((host.address, *target), "open")):
+                message = f"it cannot reach {what} at {with_port(*target)}: {cause}"
+                fix = "open the way; or set `mirrors.registries` or `proxy` in the Cluster document; or use a bundle"
+                yield blocker("registry-unreachable", message, fix, host=host.address)

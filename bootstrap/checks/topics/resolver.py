@@ -1,0 +1,83 @@
+"""The resolver file that the kubelet hands to pods."""
+
+import re
+from collections.abc import Iterator
+from ipaddress import IPv4Address, IPv6Address, ip_address
+
+from bootstrap.checks.affected import affected, in_cluster, joins, kubelet_config, kubelet_flags, warning_if
+from bootstrap.checks.change import Change
+from bootstrap.checks.registry import check
+from bootstrap.config.values import is_ip
+from bootstrap.core.findings import Finding, blocker, warning
+from bootstrap.probe.roster import Host
+
+ETC, RESOLVED = "/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"
+
+
+def nameservers(text: str) -> list[IPv4Address | IPv6Address]:
+    return [ip_address(word) for word in re.findall(r"(?m)^\s*nameserver\s+([^\s%#;]+)", text) if is_ip(word)]
+
+
+def _resolver_file(change: Change, host: Host) -> str:
+    """Empty where pods get none. Given no setting, kubeadm picks systemd-resolved's list where that runs."""
+    own = RESOLVED if host.facts.unit("systemd-resolved").active and RESOLVED in host.facts.files else ETC
+    flag = kubelet_flags(change, host).get("resolv-conf")
+    if flag is not None:
+        return flag
+    mixed = any(each.facts.unit("systemd-resolved").active for each in change.roster.hosts)
+    if joins(host) and mixed and not change.spec.get("KubeletConfiguration", "resolvConf"):
+        return own
+    return str(kubelet_config(change, host).get("resolvConf", own))
+
+
+def _forwards_to_the_hosts(change: Change) -> bool:
+    """Whether CoreDNS takes its upstream servers from that file."""
+    if cluster := change.facts.cluster:
+        return ETC in cluster.config_maps.get("coredns", {}).get("Corefile", "")
+    skipped = {"addon", "addon/coredns"} & set(change.spec.get("InitConfiguration", "skipPhases", default=()))
+    return bool(change.images(change.target).coredns) and not skipped
+
+
+@check
+def resolver_file_exists(change: Change) -> Iterator[Finding]:
+    """The kubelet starts no pod while the resolver file that it was given is missing."""
+    for host in in_cluster(change):
+        path = _resolver_file(change, host)
+        if path in ("", "/dev/null") or path in host.facts.files:
+            continue
+        running = dict(host.facts.kubelet.flags if host.facts.kubelet else ()).get("resolv-conf")
+        if path not in (ETC, RESOLVED, running, change.spec.get("KubeletConfiguration", "resolvConf")):
+            message = f"the kubelet's resolver file, {path}, was not looked at, as the config file does not name it"
+            fix = f"write `resolvConf: {path}` in the KubeletConfiguration"
+            yield warning("resolver-unchecked", message, fix, host=host.address)
+            continue
+        fix = "create it, or set `resolvConf` in the KubeletConfiguration to a file that every node has"
+        found = blocker(
+            "resolver-missing", f"the kubelet's resolver file, {path}, does not exist", fix, host=host.address
+        )
+        yield warning_if(host not in affected(change), found)
+
+
+@check
+def resolver_file_leads_somewhere(change: Change) -> Iterator[Finding]:
+    """CoreDNS exits where the resolver file names no server, or one on loopback, which in its pod is itself."""
+    for host in in_cluster(change) if _forwards_to_the_hosts(change) else ():
+        path = _resolver_file(change, host)
+        if path and path not in host.facts.files:
+            continue
+        servers = nameservers(host.facts.files.get(path, ""))
+        local = [str(server) for server in servers if server.is_loopback or server.is_unspecified]
+        fix = (
+            "name the site's DNS server there, or set `resolvConf` in the KubeletConfiguration to a file that does; "
+            "with no DNS at the site, the gateway's address will do"
+        )
+        if local:
+            found = blocker(
+                "resolver-loopback", f"{path} names {local[0]}, so CoreDNS would ask itself", fix, host=host.address
+            )
+        elif not servers:
+            message = f"{path or 'an empty resolvConf'} names no server, so CoreDNS would not start"
+            found = blocker("resolver-empty", message, fix, host=host.address)
+        else:
+            continue
+        yield warning_if(host not in affected(change), found)

@@ -1,0 +1,111 @@
+"""Whether each runtime can get the images that it needs, and keep them."""
+
+import re
+import shlex
+import tomllib
+from collections.abc import Iterator
+from typing import Any
+
+from bootstrap.artifacts.references import Reference
+from bootstrap.checks.affected import affected, kubelet_config, lacking_images, releases_for
+from bootstrap.checks.change import Change
+from bootstrap.checks.distributions import install_command
+from bootstrap.checks.reach import has_own_mirror
+from bootstrap.checks.registry import check
+from bootstrap.checks.topics.runtime import runtimes
+from bootstrap.core.findings import Finding, blocker, warning
+from bootstrap.probe.host import Runtime
+
+PUBLIC = ("registry.k8s.io", "k8s.gcr.io", "docker.io")
+SANDBOX = re.compile(r"(?m)^\s*(?:sandbox|sandbox_image|pause_image)\s*=\s*[\"'](.+?)[\"']")
+
+
+@check
+def images_can_be_loaded(change: Change) -> Iterator[Finding]:
+    """With no network, images come from a file, through ctr, docker, or for CRI-O podman or skopeo."""
+    for host, runtime in runtimes(() if change.supplies.online else affected(change)):
+        loaders = {"containerd": ("ctr",), "cri-o": ("skopeo", "podman")}.get(runtime.name, ("docker",))
+        lacking = {Reference.parse(name).registry for name in lacking_images(change, host)}
+        if runtime.name == "cri-o":
+            mirrored = change.spec.cluster.mirrors.registries if host.managed else {}
+            lacking = {
+                each for each in lacking if each in PUBLIC and each not in mirrored and not has_own_mirror(host, each)
+            }
+        if not lacking or any(name in host.facts.tools for name in loaders) or "prepare" in host.facts.state.begun:
+            continue
+        message = f"it has no {' or '.join(loaders)} to load images into {runtime.name} with"
+        fix = f"install {loaders[0]}, from the package that {runtime.name} came in"
+        if runtime.name == "cri-o":
+            message += f", and `mirrors.registries` names no registry at the site for {', '.join(sorted(lacking))}"
+            fix = install_command(host.facts, "skopeo")
+        yield blocker("image-loader-missing", message, fix, host=host.address)
+
+
+def _sandbox_image(runtime: Runtime) -> str | None:
+    written = [name for _, text in sorted(runtime.files.items()) for name in SANDBOX.findall(text)]
+    try:
+        return str(Reference.parse(runtime.pause_image or written[-1]))
+    except (ValueError, IndexError):
+        return None
+
+
+@check
+def sandbox_image_is_at_hand(change: Change) -> Iterator[Finding]:
+    """A runtime names its own sandbox image, and with no network it starts no pod while that one is absent."""
+    for host, runtime in runtimes(() if change.supplies.online else affected(change)):
+        if not runtime.cri or (host.managed and runtime.unit != "docker"):
+            continue
+        sent = {change.images(version).pause for version in releases_for(change, host)} | set(change.workload_images)
+        name = _sandbox_image(runtime)
+        if not name and runtime.name != "dockershim":
+            message = f"{runtime.name} does not say which sandbox image it uses, and it cannot pull one"
+            yield warning(
+                "sandbox-image-unknown", message, f"set it to {change.images(change.target).pause}", host=host.address
+            )
+        if not name or name in runtime.images or name in sent:
+            continue
+        if has_own_mirror(host, Reference.parse(name).registry):
+            continue
+        other = next((each for each in sorted(runtime.images) if "/pause:" in each), None)
+        fix = f"add {name} to `extraImages` in the Cluster document, and to the bundle"
+        if other and runtime.name == "containerd":
+            fix = shlex.join(["ctr", f"--address={runtime.socket}", "--namespace=k8s.io", "images", "tag", other, name])
+        message = f"{runtime.name}'s sandbox image is {name}, which the host lacks and the plan does not bring"
+        yield blocker("sandbox-image-missing", message, fix, host=host.address)
+
+
+@check
+def images_do_not_age_out(change: Change) -> Iterator[Finding]:
+    """The kubelet deletes an image that is unused for `imageMaximumGCAge`, and with no network it is gone for good."""
+    for host in () if change.supplies.online else affected(change):
+        age = str(kubelet_config(change, host).get("imageMaximumGCAge", ""))
+        if re.search(r"[1-9]", age):
+            message = f"its kubelet deletes images that were unused for {age}, and it cannot pull them again"
+            yield warning(
+                "image-gc-age", message, "remove imageMaximumGCAge from the KubeletConfiguration", host=host.address
+            )
+
+
+def _registry_tables(runtime: Runtime) -> Iterator[dict[str, Any]]:
+    for text in runtime.files.values():
+        try:
+            plugins = tomllib.loads(text).get("plugins")
+        except tomllib.TOMLDecodeError:
+            continue
+        for plugin in plugins.values() if isinstance(plugins, dict) else ():
+            if isinstance(plugin, dict) and isinstance(table := plugin.get("registry"), dict):
+                yield table
+
+
+@check
+def mirrors_have_one_form(change: Change) -> Iterator[Finding]:
+    """At its next start, containerd will not load its CRI plugin with both inline mirrors and a config_path."""
+    for host, runtime in runtimes([host for host in change.roster.members if not host.managed]):
+        tables = list(_registry_tables(runtime)) if runtime.name == "containerd" else []
+        folder = next((table["config_path"] for table in tables if table.get("config_path")), None)
+        if folder and any(table.get("mirrors") for table in tables):
+            message = (
+                f"{runtime.config_path} has both registry.mirrors and a config_path, so a restart turns the CRI off"
+            )
+            fix = f"move the mirrors to {str(folder).partition(':')[0]}/HOST/hosts.toml, and delete their tables"
+            yield warning("containerd-mirrors-collide", message, fix, host=host.address)

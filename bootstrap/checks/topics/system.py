@@ -1,0 +1,175 @@
+"""The kernel, its cgroups, swap and the clock."""
+
+import re
+from collections.abc import Iterator
+
+from bootstrap.checks.affected import (
+    affected,
+    ignores,
+    in_cluster,
+    joins,
+    kubelet_config,
+    kubelet_flags,
+    proxy_mode,
+    releases_for,
+    warning_if,
+)
+from bootstrap.checks.change import Change
+from bootstrap.checks.distributions import install_command
+from bootstrap.checks.registry import check
+from bootstrap.core.findings import Finding, blocker, warning
+from bootstrap.core.versions import Minor
+from bootstrap.knowledge.notes import requirements
+from bootstrap.probe.roster import Host
+
+VERIFICATION = "SystemVerification"
+IGNORE = f"add {VERIFICATION} to nodeRegistration.ignorePreflightErrors"
+OPTIONS = """
+NAMESPACES NET_NS PID_NS IPC_NS UTS_NS CPUSETS MEMCG INET EXT4_FS PROC_FS FAIR_GROUP_SCHED
+NETFILTER_XT_MATCH_COMMENT NETFILTER_XT_TARGET_REDIRECT
+"""
+V2_CONTROLLERS = ("cpu", "cpuset", "memory", "pids")
+V1_CONTROLLERS = (*V2_CONTROLLERS, "cpuacct", "devices", "freezer")
+BRIDGE = "/proc/sys/net/bridge/bridge-nf-call-iptables"
+SWAP_OFF = (
+    r"swapoff --all && sed -i -E 's/^[^#]\S*\s+\S+\s+swap\b/# &/' /etc/fstab && "
+    r"systemctl mask swap.target"
+)
+# A new certificate is dated five minutes back, and an API server allows a token one minute.
+SKEW_WARNS, SKEW_BLOCKS = 5, 60
+
+
+def _kernel(host: Host) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"[0-9]+", host.facts.kernel)[:2]))
+
+
+def _has_option(host: Host, name: str) -> bool:
+    """Where no config was found, `kernel_passes_verification` says so."""
+    config = host.facts.commands.get("kernel_config", "").replace("IP_NF_TARGET", "NETFILTER_XT_TARGET")
+    return not config or f"CONFIG_{name}=" in config
+
+
+@check
+def kernel_passes_verification(change: Change) -> Iterator[Finding]:
+    """kubeadm refuses a kernel that is too old for it or lacks an option; from 1.33 it does so in an upgrade too."""
+    for host in affected(change):
+        minors = [each.branch for each in releases_for(change, host) if joins(host) or each.branch >= Minor(1, 33)]
+        ignored, kernel = ignores(change, host, VERIFICATION), host.facts.kernel
+        # From 1.34 kubeadm only warns.
+        strict = [minor for minor in minors if minor < Minor(1, 34)]
+        oldest = (4, 19) if any(minor >= Minor(1, 32) for minor in minors) else (3, 10)
+        if minors and _kernel(host) < oldest:
+            message = f"kubeadm {(strict or minors)[-1]} wants Linux {oldest[0]}.{oldest[1]} or newer, not {kernel}"
+            found = blocker("kernel-too-old", message, f"boot a newer kernel, or {IGNORE}", host=host.address)
+            yield warning_if(ignored or not strict, found)
+        if not minors or ignored:
+            continue
+        loadable = any(path.startswith(f"/lib/modules/{kernel}/kernel/kernel/configs.") for path in host.facts.paths)
+        if host.facts.commands.get("kernel_config") == "" and not loadable:
+            fix = f"put the kernel's config at /boot/config-{kernel}, or {IGNORE}"
+            yield blocker("kernel-config", "kubeadm will not find the kernel's config", fix, host=host.address)
+        elif lacking := [f"CONFIG_{name}" for name in OPTIONS.split() if not _has_option(host, name)]:
+            message = f"its kernel was built without {', '.join(lacking)}"
+            yield blocker("kernel-config", message, "boot the distribution's own kernel", host=host.address)
+
+
+@check
+def kernel_suits_kube_proxy(change: Change) -> Iterator[Finding]:
+    """kube-proxy exits where the kernel lacks what its mode needs, and no Service works on that node."""
+    mode = proxy_mode(change)
+    option = {"nftables": "NF_TABLES", "ipvs": "IP_VS"}.get(mode or "")
+    for host in affected(change):
+        old = mode == "nftables" and _kernel(host) < (5, 13)
+        if old or (option and not _has_option(host, option)):
+            need = f"Linux 5.13 or newer, not {host.facts.kernel}" if old else f"a kernel with CONFIG_{option}"
+            fix = "boot such a kernel, or set `mode: iptables` in the KubeProxyConfiguration"
+            yield blocker("proxy-mode-unsupported", f"kube-proxy's {mode} mode needs {need}", fix, host=host.address)
+
+
+@check
+def br_netfilter_can_be_loaded(change: Change) -> Iterator[Finding]:
+    """Without br_netfilter, a pod gets no answer from a Service whose backend is on the same node."""
+    for host in (host for host in in_cluster(change) if host.managed and BRIDGE not in host.facts.files):
+        module = f"/lib/modules/{host.facts.kernel}/kernel/net/bridge/br_netfilter.ko"
+        if not any(path.startswith(module) for path in host.facts.paths):
+            message = f"br_netfilter is not loaded, and the running kernel {host.facts.kernel} has no such module"
+            fix = "reboot if the kernel was updated; else install its modules (on RHEL 10, kernel-modules-extra)"
+        elif "modprobe" not in host.facts.tools:
+            message, fix = (
+                "br_netfilter is not loaded, and there is no modprobe",
+                install_command(host.facts, "modprobe"),
+            )
+        else:
+            continue
+        yield blocker("br-netfilter-missing", message, fix, host=host.address)
+
+
+@check
+def adopted_hosts_forward(change: Change) -> Iterator[Finding]:
+    """Pods lose their traffic on a node that does not forward it, or whose bridge bypasses kube-proxy's rules."""
+    for host in (host for host in change.roster.members if not host.managed):
+        files = host.facts.files
+        networks = "".join(text for path, text in files.items() if path.startswith("/etc/cni/net.d/"))
+        bridged = proxy_mode(change) and re.search(r'"type"\s*:\s*"(bridge|flannel)"', networks)
+        wanted = ["/proc/sys/net/ipv4/ip_forward", *([BRIDGE] if bridged else [])]
+        for path in (path for path in wanted if files.get(path, "").strip() != "1"):
+            key = path.removeprefix("/proc/sys/").replace("/", ".")
+            load = "modprobe br_netfilter && echo br_netfilter > /etc/modules-load.d/br_netfilter.conf && "
+            fix = f"{load * (path not in files)}sysctl -w {key}=1 >> /etc/sysctl.d/99-kubernetes.conf"
+            found = blocker("sysctl-off", f"{key} is not 1", fix, host=host.address)
+            yield warning_if(not affected(change), found)
+
+
+@check
+def cgroups_suit_the_kubelet(change: Change) -> Iterator[Finding]:
+    """The kubelet exits without the controllers that it uses, and from 1.35 on cgroup v1."""
+    accepts_v1 = requirements(change.knowledge, change.target.branch).cgroup_v1
+    for host in affected(change):
+        files, v2 = host.facts.files, host.facts.cgroup_v2
+        v1_on = re.findall(r"(?m)^(\w+)\s.*\s1$", files.get("/proc/cgroups", ""))
+        on = files["/sys/fs/cgroup/cgroup.controllers"].split() if v2 else v1_on
+        if off := [name for name in (V2_CONTROLLERS if v2 else V1_CONTROLLERS) if name not in on]:
+            fix = f"boot it with {' '.join(f'cgroup_enable={name}' for name in off)} on the kernel's command line"
+            message = f"these cgroup controllers are off: {', '.join(off)}"
+            found = blocker("cgroup-controller-missing", message, fix, host=host.address)
+            yield warning_if(ignores(change, host, VERIFICATION), found)
+        if not v2 and not accepts_v1:
+            allowed = kubelet_config(change, host).get("failCgroupV1") is False
+            message = f"it runs cgroup v1, which Kubernetes {change.target.branch} refuses unless told otherwise"
+            fix = (
+                "boot it with systemd.unified_cgroup_hierarchy=1; "
+                f"or set `failCgroupV1: false` in the KubeletConfiguration and {IGNORE}"
+            )
+            found = blocker("cgroup-v1", message, fix, host=host.address)
+            yield warning_if(allowed and ignores(change, host, VERIFICATION), found)
+
+
+@check
+def swap_is_off(change: Change) -> Iterator[Finding]:
+    """A kubelet that starts while swap is on exits, unless it was told to allow swap."""
+    for host in (host for host in change.roster.members if not host.managed):
+        flag = kubelet_flags(change, host).get("fail-swap-on")
+        if flag == "false" or (not flag and kubelet_config(change, host).get("failSwapOn") is False):
+            continue
+        if swaps := host.facts.swaps:
+            message = f"swap is on ({', '.join(swaps)}), so its kubelet will not come back from a restart"
+            yield warning_if(not change.upgrading, blocker("swap-on", message, SWAP_OFF, host=host.address))
+        elif re.search(r"(?m)^\s*[^#\s]\S*\s+\S+\s+swap\s+(?!\S*noauto)", host.facts.files.get("/etc/fstab", "")):
+            message = "/etc/fstab turns swap on at the next boot, and the kubelet will then not start"
+            yield warning("swap-returns", message, SWAP_OFF, host=host.address)
+
+
+@check
+def clocks_agree(change: Change) -> Iterator[Finding]:
+    """A host whose clock is off takes a new certificate for not yet valid, or a new token for expired."""
+    hosts = sorted(in_cluster(change), key=lambda host: sum(host.facts.clock))
+    # The middle clock is taken to be right; of two, the one nearer to the controller's.
+    middle = hosts[(len(hosts) - 1) // 2 : len(hosts) // 2 + 1]
+    for host in hosts:
+        right = min(middle, key=lambda each: abs(sum(each.facts.clock)))
+        ahead, behind = host.facts.clock[0] - right.facts.clock[1], right.facts.clock[0] - host.facts.clock[1]
+        if (skew := max(ahead, behind)) > SKEW_WARNS:
+            message = f"its clock is at least {skew:.0f} s {'ahead of' if ahead > 0 else 'behind'} that of {right.name}"
+            fix = "have chrony or systemd-timesyncd follow the same time server on every host"
+            found = blocker("clock-skew", message, fix, host=host.address)
+            yield warning_if(skew <= SKEW_BLOCKS or not affected(change), found)
