@@ -57,14 +57,11 @@ def names_are_free(change: Change) -> Iterator[Finding]:
         message = f"{host.address} would join as {host.name}, and the cluster has a Node of that name"
         if host.node.ready:
             yield blocker("node-name-taken", f"{message}, which is Ready", RENAME, host=host.address)
-        elif host.node.control_plane:
-            fix = f"kubewright remove {host.name}"
-            yield blocker("node-name-taken", f"{message}, a control plane that is not Ready", fix, host=host.address)
         else:
+            # A control plane's etcd member must go with it.
+            fix = f"kubewright remove {host.name}" if host.node.control_plane else f"kubectl delete node {host.name}"
             node = ObjectRef("v1", "Node", name=host.name)
-            yield blocker(
-                "node-name-taken", f"{message}, which is not Ready", f"kubectl delete node {host.name}", object=node
-            )
+            yield blocker("node-name-taken", f"{message}, which is not Ready", fix, object=node)
 
 
 @check
