@@ -1,0 +1,138 @@
+"""A cluster that has no file yet: the choices so far, and what its hosts turn out to be."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bootstrap.checks.change import Change, Supplies
+from bootstrap.checks.config import check_spec
+from bootstrap.checks.reach import reach_targets
+from bootstrap.checks.registry import run_checks
+from bootstrap.checks.unplannable import unplannable
+from bootstrap.config.hosts import expand_hosts
+from bootstrap.config.load import read_spec
+from bootstrap.config.spec import Spec
+from bootstrap.config.template import new_config
+from bootstrap.core.findings import Blocked, Finding, Severity, blocker, blocks, by_severity, waive
+from bootstrap.core.versions import Version
+from bootstrap.knowledge.base import Knowledge
+from bootstrap.probe.facts import Facts
+from bootstrap.probe.host import HostFacts, Runtime
+from bootstrap.probe.roster import make_roster
+from bootstrap.probe.ssh.pool import Connections
+from bootstrap.probe.survey import knock, survey_hosts
+
+_CONTROL_PLANE = re.compile(r"(?i)(?:^|[^a-z])(?:cp|master|control)")
+
+
+@dataclass(frozen=True)
+class Draft:
+    hosts: tuple[str, ...] = ()
+    control_planes: frozenset[str] = frozenset()
+    user: str = ""
+    name: str = "my-cluster"
+    version: Version | None = None
+    bundle: str = ""
+    network: str = "routed"
+    pod_subnet: str = ""
+
+    def with_hosts(self, typed: str) -> "Draft":
+        """Hosts named like control planes become those, or else the first does. Raises Blocked or ValueError."""
+        new = [host for host in dict.fromkeys(expand_hosts(typed)) if host not in self.hosts]
+        named = self.control_planes.union(filter(_CONTROL_PLANE.search, new))
+        draft = replace(self, hosts=(*self.hosts, *new), control_planes=named)._led()
+        if new:
+            draft.spec()
+        return draft
+
+    def without(self, host: str) -> "Draft":
+        rest = tuple(each for each in self.hosts if each != host)
+        return replace(self, hosts=rest, control_planes=self.control_planes - {host})._led()
+
+    def with_other_role(self, host: str) -> "Draft":
+        """The last control plane hands its role to another host, if there is one."""
+        heirs = [each for each in self.hosts if each != host][:1] or [host]
+        return replace(self, control_planes=self.control_planes ^ {host} or frozenset(heirs))
+
+    def text(self) -> str:
+        return new_config(
+            name=self.name,
+            control_planes=[host for host in self.hosts if host in self.control_planes],
+            workers=[host for host in self.hosts if host not in self.control_planes],
+            version=self.version,
+            ssh_user=self.user or None,
+            bundle=self.bundle or None,
+            network=self.network,
+            pod_subnet=self.pod_subnet or None,
+        )
+
+    def spec(self) -> Spec:
+        """Raises Blocked."""
+        spec, findings = read_spec(Path("cluster.yaml"), self.text().encode())
+        if spec is None or blocks(findings):
+            raise Blocked(*findings)
+        return spec
+
+    def _led(self) -> "Draft":
+        return replace(self, control_planes=self.control_planes or frozenset(self.hosts[:1]))
+
+
+@dataclass(frozen=True)
+class Candidate:
+    facts: HostFacts | None
+    """None if it could not be read."""
+    runtime: Runtime | None
+    findings: tuple[Finding, ...]
+    runs: Version | None = None
+    """The version of the cluster that it is a control plane of already."""
+
+
+def look_at(
+    draft: Draft, known: Mapping[str, Candidate], connections: Connections, knowledge: Knowledge
+) -> dict[str, Candidate]:
+    """Probes the hosts that are not `known`, and holds all of them to an install's checks. Raises Blocked."""
+    if not draft.hosts:
+        return {}
+    version = draft.version or knowledge.newest_patch(knowledge.newest_minor)
+    spec = Draft(draft.hosts, draft.control_planes, draft.user, version=version).spec()
+    fresh = survey_hosts([node for node in spec.nodes if node.address not in known], connections)
+    read = {host: each.facts for host in draft.hosts if (each := known.get(host)) and each.facts} | dict(fresh.hosts)
+    facts = Facts(datetime.now(UTC), read)
+    roster = make_roster(spec, facts)
+    findings = [*fresh.failures, *(found for each in known.values() if not each.facts for found in each.findings)]
+    if read and version and (tags := knowledge.image_tags(version)) and not roster.members:
+        change = Change(spec, facts, roster, knowledge, Supplies(False, {version: tags}), version)
+        change = replace(change, facts=replace(facts, reach=knock(connections, reach_targets(change))))
+        findings += [*unplannable(change), *run_checks(change)]
+    runtimes = {host.address: host.runtime for host in roster.hosts}
+    return {
+        host: Candidate(
+            read.get(host),
+            runtimes.get(host),
+            tuple(by_severity(each for each in findings if each.host == host)),
+            api.version if host in read and (api := read[host].api) else None,
+        )
+        for host in draft.hosts
+    }
+
+
+def file_findings(path: Path, content: bytes, knowledge: Knowledge, waivers: Iterable[str] = ()) -> list[Finding]:
+    """Every fault of a config file that shows without a host, in the order of its lines."""
+    spec, read = read_spec(path, content)
+    if spec is None:
+        return read
+    waivers = [*waivers, *(spec.declared_cluster.ignore if spec.declared_cluster else ())]
+    # No waiver lifts a fault that keeps the file from being read.
+    findings = [finding for finding in read if finding.severity is Severity.BLOCKER]
+    findings += waive([*spec.findings, *check_spec(spec, spec.version, knowledge)], waivers)
+    return sorted(findings, key=lambda finding: finding.line or 0)
+
+
+def save_file(path: Path, content: bytes, replacing: bytes | None) -> None:
+    """Someone else has written the config file since it was opened, and saving would lose their change."""
+    if (path.read_bytes() if path.exists() else None) != replacing:
+        message = f"{path} has changed since it was opened"
+        raise Blocked(blocker("config-changed", message, "open it again", file=str(path)))
+    path.write_bytes(content)

@@ -1,0 +1,69 @@
+"""The application under a pilot."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+from textual import events
+
+from tui.app import Kubewright
+
+
+class Operator:
+    def __init__(self, app, pilot):
+        self.app, self.pilot = app, pilot
+
+    async def press(self, *keys):
+        """Pilot.press waits for an idle processor after each key, which a busy machine makes slow."""
+        for key in keys:
+            self.app.post_message(events.Key(key, key if len(key) == 1 else {"space": " ", "slash": "/"}.get(key)))
+            await self.settle()
+
+    async def settle(self):
+        for _ in range(3):
+            await self.pilot.pause(0)
+
+    async def paste(self, text):
+        self.app.post_message(events.Paste(text))
+        await self.settle()
+
+    async def fill(self, text):
+        """Replace what the focused field holds, and press Enter."""
+        await self.press("end", "ctrl+u")
+        await self.paste(text)
+        await self.press("enter")
+
+    async def until(self, condition):
+        for _ in range(2000):
+            if found := condition():
+                await self.settle()
+                return found
+            await asyncio.sleep(0.01)
+        raise AssertionError(f"it never happened:\n{self.text()}")
+
+    async def on(self, kind, ready=lambda screen: True):
+        """The screen, once it is in front and ready."""
+        app = self.app
+        await self.until(lambda: isinstance(app.screen, kind) and app.screen.is_mounted and ready(app.screen))
+        return app.screen
+
+    async def sees(self, *texts):
+        await self.until(lambda: all(text in self.text() for text in texts))
+
+    async def command(self, title):
+        """As if chosen in the palette."""
+        self.app.call_later(next(c for c in self.app.get_system_commands(self.app.screen) if c.title == title).callback)
+        await self.settle()
+
+    def text(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+
+@asynccontextmanager
+async def opened(size=(80, 24), notifications=False):
+    app = Kubewright()
+    app.animation_level = "none"
+    try:
+        async with app.run_test(size=size, notifications=notifications) as pilot:
+            yield Operator(app, pilot)
+    finally:
+        app.bridge.close()

@@ -1,0 +1,168 @@
+"""Hosts that answer from recorded facts. Checks, plans and the run record are the real ones; no playbook runs."""
+
+import threading
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bootstrap.config.load import load_spec
+from bootstrap.core.findings import Blocked, blocker
+from bootstrap.core.versions import Version
+from bootstrap.run import events
+from bootstrap.run.controller import Controller
+from bootstrap.run.pin import pin_version
+from bootstrap.run.record import Recorder
+from tests.facts.recording import Recording, knowledge, recorded
+
+VERSIONS = ("1.33.4", "1.33.7", "1.34.3")
+
+
+@dataclass
+class Shelf:
+    """A source that holds everything."""
+
+    kind: str = "bundle"
+    description: str = "the bundle k8s.tar"
+    held: tuple = VERSIONS
+    upstream_answers: bool = False
+
+    @property
+    def knowledge(self):
+        return knowledge()
+
+    def versions(self):
+        return list(map(Version.parse, self.held))
+
+    def published(self, label):
+        if not self.upstream_answers:
+            raise Blocked(blocker("download-failed", "the site's name does not resolve"))
+        return self.versions()[-1]
+
+    def image_tags(self, version):
+        return knowledge().image_tags(version)
+
+    def check(self, needs):
+        return []
+
+
+def _set():
+    event = threading.Event()
+    event.set()
+    return event
+
+
+@dataclass
+class World:
+    recording: Recording
+    answering: threading.Event = field(default_factory=_set)
+    """Cleared, it holds every probe."""
+    silent: set = field(default_factory=set)
+    hold_at: int | None = None
+    """The number of a step that waits, half done, for `released`."""
+    released: threading.Event = field(default_factory=threading.Event)
+    fail_at: int | None = None
+    log: str = "changed"
+    afterwards: Recording | None = None
+    """What the hosts answer once a run has succeeded."""
+    login: object = None
+    """Called with the Access before hosts are read."""
+    sources: dict = field(default_factory=lambda: {kind: Shelf(kind) for kind in ("bundle", "online", "cache")})
+    in_cluster: list = field(default_factory=list)
+    """What a scan of the cluster finds."""
+    probed: list = field(default_factory=list)
+    ran: list = field(default_factory=list)
+    """The goal and the id of each step that finished."""
+
+    def install(self, patch):
+        """`patch` is `monkeypatch.setattr`."""
+        world = self
+
+        class Recorded(Controller):
+            source = world.sources["bundle"]
+
+            def look(self):
+                return world.survey(self.spec.nodes, self.connections)
+
+            def execute(self, plan, listener, brakes):
+                return world.execute(self.spec, plan, listener, brakes)
+
+        patch("bootstrap.run.session.Controller", Recorded)
+        patch("bootstrap.run.setup.survey_hosts", self.survey)
+        patch("bootstrap.run.setup.knock", self.knock)
+        patch("bootstrap.run.offers.open_source", self.open_source)
+        patch("bootstrap.run.planning.knock", self.knock)
+        patch("bootstrap.run.planning.read_workloads", lambda *_: self.recording.workloads)
+        patch("bootstrap.run.planning.scan_cluster", lambda *_: [])
+        patch("bootstrap.run.scanning.scan_cluster", lambda *_: self.in_cluster)
+        patch("tui.screens.hosts.configured_hosts", lambda: list(self.recording.hosts))
+        return self
+
+    def write_config(self):
+        Path("cluster.yaml").write_text(self.recording.config)
+        return load_spec(Path("cluster.yaml"))
+
+    def open_source(self, spec, *, offline, **_):
+        return self.sources["bundle" if spec.cluster.bundle else "cache" if offline else "online"]
+
+    def survey(self, nodes, connections):
+        assert self.answering.wait(60)
+        if self.login:
+            self.login(connections)
+        facts, asked = self.recording.facts(), [node.address for node in nodes]
+        self.probed += asked
+        hosts = {host: facts.hosts[host] for host in asked if host in facts.hosts and host not in self.silent}
+        failures = tuple(
+            blocker("ssh-unreachable", "nothing answers on port 22", "start sshd, or correct the address", host=host)
+            for host in asked
+            if host not in hosts
+        )
+        return replace(facts, taken=datetime.now(UTC), hosts=hosts, failures=failures)
+
+    def knock(self, connections, targets):
+        answers = self.recording.change().facts.reach
+        return {(host, *to): answers.get((host, *to), "refused") for host, ends in targets.items() for to in ends}
+
+    def execute(self, spec, plan, listener, brakes):
+        recorder = Recorder(spec.cluster.name, plan)
+
+        def emit(event):
+            recorder.add(event)
+            listener(event)
+
+        def ended(result, *failures):
+            emit(events.RunFinished(result, 1))
+            pinned = pin_version(spec, plan.pins) if result == "done" and plan.pins else ()
+            return events.Outcome(result, failures, tuple(pinned))
+
+        for number, step in enumerate(plan.steps, 1):
+            if brakes.after_step.is_set():
+                return ended("stopped")
+            emit(events.StepStarted(step.id))
+            for host in step.hosts:
+                emit(events.TaskStarted(step.id, host, step.title))
+                emit(events.Logged(step.id, host, self.log.replace("HOST", host)))
+            if number == self.hold_at:
+                assert self.released.wait(120)
+            failing = step.hosts[-1] if number == self.fail_at else None
+            for host in step.hosts:
+                emit(events.HostFinished(step.id, host, host != failing))
+            emit(events.StepFinished(step.id, not failing, 2))
+            if failing:
+                state = f"The step may be half done; {number - 1} of {len(plan.steps)} steps had finished"
+                cause, fix = "no space left on device", "free space on the host"
+                emit(failure := events.Failed(step.id, failing, cause, "", state, fix, f"runs/0001/{failing}.log"))
+                return ended("failed", failure)
+            self.ran.append((plan.goal, step.id))
+        self.recording = self.afterwards or self.recording
+        return ended("done")
+
+
+def bare():
+    """Written: the hosts of `installed`, with Kubernetes taken off."""
+    recording = recorded("installed")
+    ours = ("/etc/kubernetes", "/var/lib/kube", "/var/lib/etcd", "/etc/cni", "/etc/systemd/system/kubelet")
+    for raw in recording.hosts.values():
+        raw.update(kubelet=None, api=None, etcd=None, certificates={}, kubeconfigs={}, listening=[22])
+        raw["files"] = {path: text for path, text in raw["files"].items() if not path.startswith(ours)}
+        raw["paths"] = [path for path in raw["paths"] if not path.startswith(ours)]
+    return replace(recording, cluster=None, workloads=None)

@@ -1,0 +1,92 @@
+"""Between the event loop and the threads that wait for hosts, disks and networks."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from textual.app import App
+from textual.message import Message
+from textual.screen import Screen
+
+from bootstrap.core.findings import Blocked, blocker
+from bootstrap.core.text import masked
+from bootstrap.run.session import Session
+from tui.dialogs.login import AskSecret, AskTrust
+
+T = TypeVar("T")
+
+
+@dataclass
+class Said(Message):
+    text: str
+
+
+class Bridge:
+    """It is also the session's prompter. No thread ever waits for the screen, except for an answer."""
+
+    def __init__(self, app: App[None], path: Path) -> None:
+        self._app = app
+        self._closed = threading.Event()
+        self._trust_all = False
+        self.session = Session(path, self, self.say)
+
+    async def on_hosts(self, work: Callable[[], T]) -> T:
+        """In turn, on the session's thread. Raises Blocked, whatever went wrong."""
+        return await asyncio.wrap_future(self.session.submit(lambda: _explained(work)))
+
+    async def aside(self, work: Callable[[], T]) -> T:
+        """For work that needs no host, on a thread that quitting does not wait for. Raises Blocked."""
+        future: Future[T] = Future()
+
+        def run() -> None:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(_explained(work))
+                except Blocked as blocked:
+                    future.set_exception(blocked)
+
+        threading.Thread(target=run, daemon=True).start()
+        return await asyncio.wrap_future(future)
+
+    def say(self, text: str) -> None:
+        if not self._closed.is_set():
+            self._app.post_message(Said(masked(text)))
+
+    def trust(self, host: str, key_type: str, fingerprint: str) -> bool:
+        answer = "all" if self._trust_all else self._ask(lambda: AskTrust(host, key_type, fingerprint))
+        self._trust_all = answer == "all"
+        return answer is not None
+
+    def secret(self, question: str) -> str | None:
+        return self._ask(lambda: AskSecret(question))
+
+    def close(self) -> None:
+        self._closed.set()
+        self.session.close()
+
+    def _ask(self, dialog: Callable[[], Screen[Any]]) -> str | None:
+        answer: Future[str | None] = Future()
+        self._app.call_later(lambda: self._app.push_screen(dialog(), answer.set_result))
+        while not self._closed.is_set():
+            with suppress(TimeoutError):
+                return answer.result(0.1)
+        return None
+
+
+def _explained(work: Callable[[], T]) -> T:
+    """Something went wrong that Kubewright has no better words for."""
+    try:
+        return work()
+    except Blocked:
+        raise
+    # Textual's own report of a crash would print the local variables, and with them passwords.
+    except Exception as error:
+        message = masked(str(error) if isinstance(error, OSError) else f"{type(error).__name__}: {error}")
+        raise Blocked(
+            blocker("unexpected-error", message, "try again; the same command in a shell tells more")
+        ) from None

@@ -1,0 +1,100 @@
+"""Dialogs for a yes, a few values, or one of a list."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.widgets import Button, Input, Static
+
+from tui.dialogs.base import Dialog, buttons, field
+from tui.text import BAD, line, plain
+from tui.widgets.table import Column, Table
+
+T = TypeVar("T")
+
+
+class Confirm(Dialog[bool]):
+    """With `name`, nothing but typing it says yes."""
+
+    AUTO_FOCUS = "Input, #agree"
+
+    def __init__(self, heading: str, text: Content, verb: str, name: str | None = None) -> None:
+        super().__init__(heading, dangerous=name is not None)
+        self._text, self._verb, self._name_wanted = text, verb, name
+
+    def body(self) -> ComposeResult:
+        yield Static(self._text)
+        if self._name_wanted is not None:
+            ask = line("\nThis cannot be undone. Type the cluster's name, ", plain(self._name_wanted, "bold"), ":")
+            yield Static(ask)
+            yield Input(compact=True)
+        yield buttons(cancel="Cancel", agree=self._verb)
+
+    def on_mount(self) -> None:
+        self.query_one("#agree", Button).disabled = self._name_wanted is not None
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self.query_one("#agree", Button).disabled = event.value != self._name_wanted
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        if event.value == self._name_wanted:
+            self.action_agree()
+
+    def action_agree(self) -> None:
+        self.dismiss(True)
+
+
+class Entry(NamedTuple):
+    label: str
+    value: str = ""
+    hint: str = ""
+    optional: bool = False
+    allowed: Sequence[str] = ()
+    """If given, each of its words must be one of these."""
+
+    def fault(self, typed: str) -> str | None:
+        if self.allowed and not set(typed.split()) <= set(self.allowed):
+            return f"{self.label} takes only {' and '.join(self.allowed)}."
+        return None if typed.strip() or self.optional else f"{self.label} is needed."
+
+
+class Form(Dialog[list[str]]):
+    def __init__(self, heading: str, about: str, verb: str, *entries: Entry) -> None:
+        super().__init__(heading)
+        self._about, self._verb, self._entries = about, verb, entries
+
+    def body(self) -> ComposeResult:
+        yield Static(plain(self._about), classes="about")
+        for entry in self._entries:
+            yield field(entry.label, Input(entry.value, entry.hint, compact=True))
+        yield Static(classes="fault")
+        yield buttons(cancel="Cancel", agree=self._verb)
+
+    def on_input_submitted(self) -> None:
+        self.action_agree()
+
+    def action_agree(self) -> None:
+        for entry, box in zip(self._entries, self.query(Input), strict=True):
+            if fault := entry.fault(box.value):
+                self.query_one(".fault", Static).update(plain(f"✗ {fault}", BAD))
+                box.focus()
+                return
+        self.dismiss([box.value.strip() for box in self.query(Input)])
+
+
+class Pick(Dialog[T]):
+    def __init__(self, heading: str, items: Sequence[T], *columns: Column[T], empty: str = "") -> None:
+        super().__init__(heading)
+        self.table = Table(*columns, empty=empty)
+        self._items = items
+
+    def body(self) -> ComposeResult:
+        yield self.table
+
+    def on_mount(self) -> None:
+        self.table.styles.height = max(3, min(len(self._items) + 1, 14))
+        self.table.show(self._items)
+
+    def on_table_chosen(self) -> None:
+        self.dismiss(self.table.current)

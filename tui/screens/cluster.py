@@ -1,0 +1,118 @@
+"""The second step of the set-up."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import ClassVar
+
+from textual import on, work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.widgets import Input, Select, Static
+
+from bootstrap.core.findings import Blocked
+from bootstrap.run.offers import Offer, Shelf, bundles_in, install_offers
+from bootstrap.run.setup import Draft
+from tui.bridge import Bridge
+from tui.dialogs.base import field
+from tui.screens.editor import ReviewPage
+from tui.screens.page import BACK, Page, steps_trail
+from tui.text import MUTED, faults, plain
+from tui.widgets.offers import OFFER_COLUMNS
+from tui.widgets.table import Table
+
+_NETWORKS = (("routed: plain routes, for hosts on one subnet", "routed"), ("none: I add a CNI's manifests", "none"))
+
+
+class ClusterPage(Page):
+    """Each choice has a default that works, and each can still be changed in the review.
+
+    A bundle is one file with all that an install needs, for a site with no network. Without one, files are downloaded.
+    """
+
+    AUTO_FOCUS = "#name"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+n", "next", "Next"),
+        BACK,
+        Binding("down", "app.focus_next", show=False),
+        Binding("up", "app.focus_previous", show=False),
+    ]
+
+    def __init__(self, bridge: Bridge, draft: Draft, keep: Callable[[Draft], None]) -> None:
+        """`keep` is given the choices, so that going back loses none."""
+        super().__init__(bridge, steps_trail("Cluster"))
+        self._given, self._keep = draft, keep
+        self._listed: str | None = None
+        self.shelf: Shelf | None = None
+        self.versions = Table[Offer](*OFFER_COLUMNS)
+
+    def body(self) -> ComposeResult:
+        draft = self._given
+        bundle = draft.bundle or next(iter(bundles_in(self.session.path.parent)), "")
+        with Vertical(classes="pane form") as form:
+            form.border_title = "Cluster"
+            yield field("Name", Input(draft.name, id="name", compact=True))
+            yield field("Bundle", Input(bundle, "none: download what is needed", id="bundle", compact=True))
+            yield field("Network", Select(_NETWORKS, value=draft.network, allow_blank=False, compact=True))
+            yield field("Pod range", Input(draft.pod_subnet, "10.244.0.0/16 if routed", id="range", compact=True))
+            yield Static(classes="fault")
+        with Vertical(classes="pane") as pane:
+            pane.border_title = "Version"
+            yield Static(id="why", classes="note")
+            yield self.versions
+
+    def on_mount(self) -> None:
+        self._list_versions()
+
+    def chosen(self) -> Draft:
+        name, bundle, subnet = (self.query_one(id, Input).value.strip() for id in ("#name", "#bundle", "#range"))
+        offer, network = self.versions.current, str(self.query_one(Select).value)
+        version = offer.version if offer else self._given.version
+        return replace(self._given, name=name, bundle=bundle, network=network, pod_subnet=subnet, version=version)
+
+    @on(Input.Submitted)
+    def _entered(self) -> None:
+        self.focus_next()
+
+    @on(Input.Blurred, "#bundle")
+    def _list_versions(self) -> None:
+        if (bundle := self.query_one("#bundle", Input).value.strip()) != self._listed:
+            self._listed, self.shelf = bundle, None
+            self.versions.show([])
+            self.query_one("#why", Static).update(plain("Looking for what is at hand…", MUTED))
+            self._look(Draft(self._given.hosts, self._given.control_planes, bundle=bundle))
+
+    @work(exclusive=True)
+    async def _look(self, draft: Draft) -> None:
+        why = self.query_one("#why", Static)
+        with self.doing("listing versions"):
+            try:
+                self.shelf = await self.bridge.aside(lambda: install_offers(draft.spec(), self.session.offline))
+            except Blocked as blocked:
+                why.update(faults(blocked))
+                return
+        why.update(plain(self.shelf.why, MUTED))
+        offers = self.shelf.offers
+        self.versions.show(offers, next((n for n, each in enumerate(offers) if each.version == self._given.version), 0))
+
+    def on_table_chosen(self) -> None:
+        self.action_next()
+
+    def action_next(self) -> None:
+        self._list_versions()
+        draft, fault = self.chosen(), self.query_one(".fault", Static)
+        try:
+            draft.spec()
+        except Blocked as blocked:
+            fault.update(faults(blocked))
+            return
+        fault.update()
+        if self.shelf is None:
+            self.set_focus(self.versions)
+            return
+        self.session.offline = self.shelf.offline
+        self.app.push_screen(ReviewPage(self.bridge, draft.text()))
+
+    def action_back(self) -> None:
+        self._keep(self.chosen())
+        super().action_back()

@@ -1,0 +1,208 @@
+"""The plan for a goal. Every change to a host starts here."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.widgets import Input, Static
+
+from bootstrap.core.findings import Blocked, Severity
+from bootstrap.core.grouping import summary
+from bootstrap.core.markdown import findings_markdown
+from bootstrap.core.text import counted
+from bootstrap.plan.goals import Goal, Upgrade, is_destructive
+from bootstrap.plan.markdown import plan_markdown
+from bootstrap.plan.steps import Plan
+from bootstrap.run.unattended import command_line, futile_waivers, waiver_of
+from tui.bridge import Bridge
+from tui.dialogs.questions import Confirm, Pick
+from tui.dialogs.upgrade import AskUpgrade
+from tui.files import ask_where, edit_file
+from tui.screens.page import BACK, Page
+from tui.screens.run import LiveRunPage
+from tui.text import BAD, GOOD, MUTED, labelled, line, lines, plain
+from tui.widgets.filter import Filter
+from tui.widgets.findings import Findings
+from tui.widgets.panes import Panes
+from tui.widgets.steps import Steps
+from tui.widgets.table import Column
+
+
+class PlanPage(Page):
+    """This is a dry-run: nothing has changed yet. These very steps are what a run executes.
+
+    A blocked plan cannot be started. Mend the cause and check again, or waive the finding knowingly.
+    """
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("s", "start", "Start", tooltip="Run the plan"),
+        Binding("r", "check", "Check", tooltip="Probe the hosts, and plan again"),
+        Binding("w", "waive", "Waive", tooltip="Waive the finding, or take the waiver back"),
+        Binding("W", "waive(True)", "Waive the finding wherever it is", show=False),
+        Binding("t", "target", "Target", tooltip="Choose another version to upgrade to"),
+        Binding("slash", "filter", "Filter"),
+        Binding("h", "host", "One host's findings and steps", show=False),
+        Binding("x", "export", "Export", tooltip="Write the plan as Markdown, for a change request"),
+        Binding("e", "edit", "Edit the file", show=False),
+        Binding("c", "copy", "Copy the command that does the same unattended", show=False),
+        Binding("1", "pane(0)", "Findings", show=False),
+        Binding("2", "pane(1)", "Steps", show=False),
+        BACK,
+    ]
+
+    def __init__(self, bridge: Bridge, goal: Goal) -> None:
+        super().__init__(bridge, "Plan")
+        self.goal = goal
+        self.plan: Plan | None = None
+        self.waivers: list[str] = []
+        self.findings, self.steps, self.filter = Findings(""), Steps(), Filter()
+        self.panes = Panes(self.findings, self.steps)
+        self._cluster = ""
+
+    def body(self) -> ComposeResult:
+        yield Static(id="verdict")
+        yield self.filter
+        yield self.panes
+        yield Static(id="command")
+
+    def on_mount(self) -> None:
+        self.action_check()
+
+    @property
+    def command(self) -> str:
+        return command_line(self.goal, self.session.path, self.waivers, self.session.offline)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "target":
+            return bool(self.plan and self.plan.current and isinstance(self.goal, Upgrade))
+        if action == "start":
+            return bool(self.plan and self.plan.steps and not self.plan.blocked) or None
+        return bool(self.plan) or None if action in ("waive", "export", "host") else True
+
+    def action_check(self) -> None:
+        self.plan = None
+        self._announce("", plain("Checking…", "bold"), plain("Probing the hosts. Nothing on them changes.", MUTED))
+        self._check(self.goal, list(self.waivers))
+
+    @work(exclusive=True)
+    async def _check(self, goal: Goal, waivers: list[str]) -> None:
+        def make() -> tuple[str, Plan]:
+            return self.session.controller().spec.cluster.name, self.session.plan(goal, waivers)
+
+        first = not (self.findings.findings or self.steps.table.items)
+        with self.doing("planning"):
+            try:
+                self._cluster, plan = await self.bridge.on_hosts(make)
+            except Blocked as blocked:
+                plan = Plan(goal, "No plan", blocked.findings)
+        self.plan = plan
+        if futile := futile_waivers(plan.findings, waivers):
+            self.waivers = [each for each in waivers if each not in futile]
+            self.notify("No waiver lifts this finding: the steps would be wrong or missing.", severity="warning")
+        self.findings.table.empty, self.steps.table.empty = "No findings.", "No steps."
+        self.findings.show(plan.findings)
+        self.steps.show(plan.steps)
+        self.panes.count(0, len(plan.findings))
+        self.panes.count(1, len(plan.steps))
+        self._announce("-blocked" if plan.blocked else "-green", *_verdict(plan))
+        if plan.blocked or first:
+            grave = any(each.severity is not Severity.INFO for each in plan.findings)
+            self.panes.front(0 if grave or not plan.steps else 1, focus=not self.filter.has_focus)
+
+    def _announce(self, state: str, *text: Content) -> None:
+        self.query_one("#verdict", Static).set_classes(state).update(lines(text))
+        self.query_one("#command", Static).update(labelled("Unattended", self.command))
+        self.refresh_bindings()
+
+    @work(group="dialog")
+    async def action_start(self) -> None:
+        if not (plan := self.plan):
+            return
+        hosts = {host for step in plan.steps for host in step.hosts}
+        text = lines(
+            [plain(plan.title, "bold"), f"{counted(len(plan.steps), 'step')} on {counted(len(hosts), 'host')}."]
+        )
+        name = self._cluster if is_destructive(plan.goal) else None
+        if await self.app.push_screen_wait(Confirm("Start the run?", text, "Start", name)):
+            run = LiveRunPage(self.bridge, plan, self.command)
+            await self.app.push_screen_wait(run)
+            if run.resume:
+                self.action_check()
+            else:
+                self.dismiss()
+
+    def action_waive(self, everywhere: bool = False) -> None:
+        if not self.findings.has_class("-front"):
+            self.panes.front(0)
+        elif finding := self.findings.table.current:
+            if given := {finding.id, waiver_of(finding)}.intersection(self.waivers):
+                self.waivers = [each for each in self.waivers if each not in given]
+            elif finding.severity is not Severity.INFO:
+                self.waivers.append(finding.id if everywhere else waiver_of(finding))
+            self.action_check()
+
+    @work(group="dialog")
+    async def action_target(self) -> None:
+        if self.plan and self.plan.current:
+            self.goal = await self.app.push_screen_wait(AskUpgrade(self.bridge, self.plan.current)) or self.goal
+            if self.goal != self.plan.goal:
+                self.action_check()
+
+    @work(group="dialog")
+    async def action_host(self) -> None:
+        hosts = list(dict.fromkeys(host for step in (self.plan.steps if self.plan else ()) for host in step.hosts))
+        if host := await self.app.push_screen_wait(Pick("Show one host", hosts, Column("Host", str, 0))):
+            self.filter.value, self.filter.display = host, True
+
+    @work(group="dialog")
+    async def action_export(self) -> None:
+        about = "As Markdown, for a change request."
+        if (plan := self.plan) and (path := await ask_where(self.app, "Export the plan", about, "plan.md")):
+            text = f"{plan_markdown(plan)}\n\n{findings_markdown(plan.findings)}".strip() + "\n"
+            try:
+                await self.bridge.aside(lambda: path.write_text(text, encoding="utf-8"))
+            except Blocked as blocked:
+                self.notify(plain(f"Not written: {blocked}").plain, severity="error", markup=False)
+            else:
+                self.notify(plain(f"Wrote {path}.").plain, markup=False)
+
+    @work(group="dialog")
+    async def action_edit(self) -> None:
+        await edit_file(self.app, self.bridge, self.findings.table.current)
+        self.action_check()
+
+    def action_copy(self) -> None:
+        self.app.copy_to_clipboard(self.command)
+        self.notify("The command is on the clipboard.")
+
+    def action_filter(self) -> None:
+        self.filter.open()
+
+    def action_pane(self, index: int) -> None:
+        self.panes.front(index)
+
+    def action_back(self) -> None:
+        if self.filter.display:
+            self.filter.action_drop()
+        else:
+            super().action_back()
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self.findings.narrow(event.value)
+        self.steps.narrow(event.value)
+
+
+def _verdict(plan: Plan) -> Iterator[Content]:
+    way = " → ".join(map(str, (plan.current, *plan.path))) if len(plan.path) > 1 else ""
+    yield line(plain(plan.title, "bold"), plain(f"  {way}", MUTED))
+    if plan.blocked:
+        yield line(
+            plain("✗ Blocked", f"bold {BAD}"), f"  {summary(plan.findings)}. Mend or waive, then r checks again."
+        )
+    elif plan.steps:
+        yield line(plain("✓ Ready", f"bold {GOOD}"), "  No known cause of failure is present. s starts it.")
+    else:
+        yield line(plain("✓ Nothing to do", f"bold {GOOD}"), "  The hosts are as they should be.")

@@ -1,0 +1,34 @@
+"""An editor for the config file."""
+
+from collections.abc import Collection
+
+from rich.text import Text
+from textual.widgets import TextArea
+
+from bootstrap.core.text import printable
+
+
+class YamlArea(TextArea):
+    """TextArea's own colouring needs tree-sitter, a compiled dependency."""
+
+    faulty: Collection[int] = ()
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text, show_line_numbers=True, compact=True, highlight_cursor_line=True)
+
+    def mark(self, lines: Collection[int]) -> None:
+        self.faulty = lines
+        self.notify_style_update()
+        self.refresh()
+
+    def get_line(self, line_index: int) -> Text:
+        text = super().get_line(line_index)
+        # One character for one, or the cursor would be out of place.
+        text.plain = "".join(each if printable(each) == each else "\N{REPLACEMENT CHARACTER}" for each in text.plain)
+        colours = self.app.current_theme
+        text.highlight_regex(r"(?:^|(?<=[\s{]))[\w./-]+(?=:(?:\s|$))", colours.primary)
+        text.highlight_regex(r"^---.*", f"bold {colours.accent}")
+        text.highlight_regex(r"(?:^|\s)#.*", f"italic {'#8490a8' if colours.dark else '#66708a'}")
+        if line_index + 1 in self.faulty:
+            text.highlight_regex(r"\S.*", f"underline {colours.error}")
+        return text
