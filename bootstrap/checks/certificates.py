@@ -15,6 +15,7 @@ from bootstrap.probe.roster import Host, Roster
 
 RENEW = "kubewright certs --renew"
 SERVING = "/etc/kubernetes/pki/apiserver.crt"
+CA_KEY = "/etc/kubernetes/pki/ca.key"
 SOON_DAYS = 30
 _NEW_CA = "replace the CA: https://kubernetes.io/docs/tasks/tls/manual-rotation-of-ca-certificates/"
 
@@ -50,6 +51,8 @@ class Expiry:
     """Whole days; negative once it has expired."""
     due: bool
     """Its end is near for a certificate of its lifetime: a short-lived one that is rotated in time never is."""
+    renewable: bool
+    """False for a CA, and on a control plane that lacks the CA's key."""
 
     @property
     def expired(self) -> bool:
@@ -87,7 +90,8 @@ def expiry_findings(found: Iterable[Expiry]) -> Iterator[Finding]:
         first = min(group, key=lambda expiry: expiry.expires)
         others = f" (as {counted(len(group) - 1, 'other certificate')})" if len(group) > 1 else ""
         when = f"{first.expires:%Y-%m-%d %H:%M} UTC{others}"
-        fix, place = _NEW_CA if kind is Kind.AUTHORITY else RENEW, {"host": host, "file": first.path}
+        fix = RENEW if first.renewable else _NEW_CA if kind is Kind.AUTHORITY else "have the external CA sign a new one"
+        place = {"host": host, "file": first.path}
         if not expired:
             yield warning("certificate-expiring", f"it expires on {when}", fix, **place)
         elif kind is Kind.KUBELET:
@@ -116,4 +120,5 @@ def _expiry(host: Host, certificate: Certificate, now: datetime) -> Expiry:
     # The kubelet rotates its file at the latest when nine tenths of the lifetime have passed.
     rotated = path.endswith("-current.pem") and left > (certificate.not_after - certificate.not_before) / 10
     due = left.days < SOON_DAYS and not rotated
-    return Expiry(host.address, host.name, path, kind, certificate.not_after, left.days, due)
+    renewable = kind is not Kind.AUTHORITY and (CA_KEY in host.facts.paths or not host.control_plane)
+    return Expiry(host.address, host.name, path, kind, certificate.not_after, left.days, due, renewable)

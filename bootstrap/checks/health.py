@@ -1,8 +1,12 @@
-"""How a member's components are doing, and which host runs which member of etcd."""
+"""How a member's components are doing, and which host is which Node and which member of etcd."""
 
 from urllib.parse import urlsplit
 
-from bootstrap.probe.cluster import Item
+from bootstrap.config.cluster import Node
+from bootstrap.config.spec import Spec
+from bootstrap.core.findings import ObjectRef
+from bootstrap.core.text import masked
+from bootstrap.probe.cluster import Item, NodeFacts
 from bootstrap.probe.facts import Facts
 from bootstrap.probe.host import EtcdPeer
 from bootstrap.probe.roster import COMPONENTS, Host, Roster
@@ -30,11 +34,30 @@ def component_faults(host: Host, facts: Facts) -> dict[str, str]:
                 faults[name] = f"{name} is not ready: {found.api.error if found.api else 'it was not read'}"
         elif mirror and (reason := _unready(mirror)) is not None:
             faults[name] = f"{name} is not ready: {reason or 'no reason is given'}"
-    return faults
+    return {name: masked(fault) for name, fault in faults.items()}
 
 
 def mirror_pod(host: Host, component: str, facts: Facts) -> Item | None:
     return facts.cluster.mirror_pods.get(f"{component}-{host.name}") if facts.cluster else None
+
+
+def unlisted_nodes(spec: Spec, facts: Facts, roster: Roster) -> list[NodeFacts]:
+    """The Nodes that are no host of the file."""
+    names = {host.name for host in roster.hosts}
+    unread = [node_of(entry, facts) for entry in spec.nodes if entry.address not in facts.hosts]
+    nodes = facts.cluster.nodes.values() if facts.cluster else ()
+    return [node for node in nodes if node.name not in names and node not in unread]
+
+
+def node_of(entry: Node, facts: Facts) -> NodeFacts | None:
+    """For a host that could not be asked its name."""
+    known_as = {entry.name, entry.address, entry.address.partition(".")[0], entry.node_ip}
+    nodes = facts.cluster.nodes.values() if facts.cluster else ()
+    return next((node for node in nodes if known_as & {node.name, *node.addresses}), None)
+
+
+def node_ref(name: str) -> ObjectRef:
+    return ObjectRef("v1", "Node", name=name)
 
 
 def stacked_etcd(roster: Roster) -> list[Host]:
@@ -62,5 +85,5 @@ def _runs(host: Host, peer: EtcdPeer) -> bool:
 
 def _unready(item: Item) -> str | None:
     """None for a Node or pod that is Ready."""
-    ready = next((each for each in item.get("status", {}).get("conditions", ()) if each["type"] == "Ready"), {})
+    ready: Item = next((each for each in item.get("status", {}).get("conditions", ()) if each["type"] == "Ready"), {})
     return None if ready.get("status") == "True" else str(ready.get("message", ""))

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from bootstrap.cli.tables import Cell, Grid, days_cell
 from bootstrap.core.markdown import escaped
-from bootstrap.core.text import masked, printable
+from bootstrap.core.text import printable
 from bootstrap.run.status import EtcdStatus, NodeStatus, Status
 
 STYLES = {"healthy": "green", "unhealthy": "bold red", "unreachable": "bold red", "foreign": "bold red"}
@@ -32,12 +32,12 @@ def _title(status: Status) -> str:
 
 
 def _parts(status: Status) -> Iterator[Grid | list[str]]:
-    headings = ("Node", "Role", "State", "Kubelet", "Control plane", "Runtime", "CVEs", "Certs")
+    headings = ["Node", "Role", "State", "Kubelet", "Control plane", "Runtime", "CVEs", "Certs"]
     yield Grid(headings, [_node_row(node) for node in status.nodes])
-    if problems := [f"{node.name}: {masked(problem)}" for node in status.nodes for problem in node.problems]:
+    if problems := [f"{node.name}: {problem}" for node in status.nodes for problem in node.problems]:
         yield problems
     if status.etcd:
-        headings = ("External etcd" if status.external_etcd else "etcd", "Role", "State", "Version", "Size", "In use")
+        headings = ["External etcd" if status.external_etcd else "etcd", "Role", "State", "Version", "Size", "In use"]
         yield Grid(headings, [_etcd_row(member) for member in status.etcd])
     if status.cves:
         yield Grid(("CVE", "Score", "In", "Fixed in", "Nodes"), list(_cve_rows(status)))

@@ -110,7 +110,7 @@ class Redactor:
         return before + self._hide(found[group].strip("\"'")) + after
 
     def _hide(self, secret: str) -> str:
-        if secret.lower() in ("", "true", "false"):
+        if secret.lower() in ("", "true", "false") or secret.startswith(("/etc/", "/var/")):
             return secret
         self._known |= {secret, unquote(secret)}
         with suppress(ValueError):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date
 
 from bootstrap.checks.certificates import expiries, expiry_findings, host_expiries
-from bootstrap.checks.health import component_faults, etcd_members, stacked_etcd
+from bootstrap.checks.health import component_faults, etcd_members, node_of, stacked_etcd, unlisted_nodes
 from bootstrap.config.spec import Spec
 from bootstrap.core.findings import Finding, Severity, warning
 from bootstrap.core.versions import Version
@@ -40,19 +40,15 @@ def cluster_status(spec: Spec, facts: Facts, knowledge: Knowledge) -> Status:
 
 def _nodes(spec: Spec, facts: Facts, roster: Roster, knowledge: Knowledge) -> Iterator[NodeStatus]:
     read = {host.address: host for host in roster.hosts}
-    names = {host.name for host in roster.hosts}
-    unclaimed = {name: node for name, node in facts.cluster.nodes.items() if name not in names} if facts.cluster else {}
     for entry in spec.nodes:
         if host := read.get(entry.address):
             yield _from_host(host, facts, knowledge)
-            continue
-        known_as = {entry.name, entry.address, entry.node_ip}
-        if node := next((each for each in unclaimed.values() if known_as & {each.name, *each.addresses}), None):
-            yield _from_node(unclaimed.pop(node.name), entry.address, facts, knowledge)
+        elif node := node_of(entry, facts):
+            yield _from_node(node, entry.address, facts, knowledge)
         else:
             role = _role(entry in spec.cluster.control_planes)
             yield NodeStatus(entry.name or entry.address, entry.address, role, "unreachable")
-    yield from (_from_node(node, None, facts, knowledge) for node in unclaimed.values())
+    yield from (_from_node(node, None, facts, knowledge) for node in unlisted_nodes(spec, facts, roster))
 
 
 def _from_host(host: Host, facts: Facts, knowledge: Knowledge) -> NodeStatus:
@@ -70,7 +66,7 @@ def _from_host(host: Host, facts: Facts, knowledge: Knowledge) -> NodeStatus:
         ip=host.ip,
         kubelet=host.kubelet_version,
         control_plane=min(host.component_versions, default=None),
-        runtime=runtime and f"{runtime.name} {runtime.version or ''}".strip(),
+        runtime=f"{runtime.name} {runtime.version or ''}".strip() if runtime else None,
         health="absent" if not member else "unhealthy" if problems else "healthy" if host.node else "unknown",
         problems=problems,
         cordon=_cordon(host.node),
@@ -117,18 +113,17 @@ def _exposures(running: dict[str, Version | None], facts: Facts, knowledge: Know
 def _etcd(roster: Roster) -> Iterator[EtcdStatus]:
     leaders = {host.facts.etcd.leader for host in roster.control_planes if host.facts.etcd}
     for peer, host in etcd_members(roster):
-        own = host and host.facts.etcd
-        answered = own if own and own.version else None
+        own = host.facts.etcd if host else None
         yield EtcdStatus(
             name=peer.name or f"{peer.id:x}",
             peer_url=peer.peer_url,
             leader=peer.id in leaders,
             learner=peer.learner,
             healthy=own.healthy if own else None if peer.name else False,
-            version=answered and answered.version,
-            size=answered and answered.size,
-            size_in_use=answered and answered.size_in_use,
-            alarms=answered.alarms if answered else (),
+            version=own.version if own else None,
+            size=own.size if own and own.size else None,
+            size_in_use=own.size_in_use if own and own.size else None,
+            alarms=own.alarms if own else (),
         )
 
 

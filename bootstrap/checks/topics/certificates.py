@@ -1,0 +1,68 @@
+"""Certificates and their authorities."""
+
+from collections.abc import Iterator
+
+from bootstrap.checks.certificates import CA_KEY, Kind, expiries, expiry_findings
+from bootstrap.checks.change import Change
+from bootstrap.checks.course import blocking_if, control_plane_stops
+from bootstrap.checks.registry import check
+from bootstrap.core.findings import Finding, warning
+from bootstrap.probe.roster import KUBELET_CERTIFICATE
+
+KUBELET_CONF = "/etc/kubernetes/kubelet.conf"
+
+
+@check
+def certificates_are_valid(change: Change) -> Iterator[Finding]:
+    wanted = change.spec.get("UpgradeConfiguration", "apply", "certificateRenewal", default=True)
+    renews = wanted and control_plane_stops(change)
+    yield from expiry_findings(
+        each
+        for each in expiries(change.roster, change.facts.taken)
+        if not (renews and each.kind is Kind.CONTROL_PLANE and each.renewable and each.days_left > 0)
+    )
+
+
+@check
+def certificates_can_be_read(change: Change) -> Iterator[Finding]:
+    """A certificate that cannot be read may have expired, and its component cannot read it either."""
+    for host in change.roster.members:
+        for what, reason in host.facts.unread.items():
+            if what == "certificates" or what.endswith((".crt", ".pem", ".conf")):
+                yield Finding(
+                    "certificate-unreadable",
+                    blocking_if(change.upgrading),
+                    f"{what} cannot be read: {reason}",
+                    "put it back from a backup or, if nothing uses it, move it away",
+                    host=host.address,
+                )
+
+
+@check
+def the_cluster_can_sign(change: Change) -> Iterator[Finding]:
+    """Without the CA's key, an upgrade renews no certificate, and a host that joins never gets one."""
+    for host in change.roster.control_planes:
+        if CA_KEY not in host.facts.paths and (change.roster.joining or control_plane_stops(change)):
+            harm = "no certificate is signed for a host that joins" if change.roster.joining else "it renews nothing"
+            yield Finding(
+                "ca-key-missing",
+                blocking_if(change.roster.joining),
+                f"the CA's key is not here, so kubeadm takes the CA for an external one: {harm}",
+                "copy it from another control plane or a backup; with an external CA, have certificates signed there",
+                host=host.address,
+                file=CA_KEY,
+            )
+
+
+@check
+def kubelets_use_the_rotated_certificate(change: Change) -> Iterator[Finding]:
+    """A kubelet whose kubeconfig holds its first certificate no longer starts once that one has expired."""
+    for host in change.roster.members:
+        if KUBELET_CONF in host.facts.certificates and KUBELET_CERTIFICATE in host.facts.certificates:
+            yield warning(
+                "kubelet-certificate-embedded",
+                "it holds a certificate of its own, which the kubelet's rotation does not renew",
+                rf"sed -i -E 's#(client-(certificate|key))-data: .*#\1: {KUBELET_CERTIFICATE}#' {KUBELET_CONF}",
+                host=host.address,
+                file=KUBELET_CONF,
+            )

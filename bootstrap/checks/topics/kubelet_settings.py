@@ -1,0 +1,98 @@
+"""What is in force on each kubelet, against every release at which that kubelet will start."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from bootstrap.checks.change import Change
+from bootstrap.checks.course import kubelet_stops
+from bootstrap.checks.in_force import config_faults, flag_faults
+from bootstrap.checks.kubelet_command import Flag, configured_flags, host_files
+from bootstrap.checks.registry import check
+from bootstrap.config.kubeadm import kubelet_configuration
+from bootstrap.core.documents import mapping_in
+from bootstrap.core.findings import Finding
+from bootstrap.core.versions import Minor, Version
+from bootstrap.knowledge.settings import SettingFault
+from bootstrap.probe.host import KUBELET_CONFIG
+from bootstrap.probe.roster import Host
+
+KUBEADM_FLAGS = "/var/lib/kubelet/kubeadm-flags.env"
+RESTART = "systemctl daemon-reload && systemctl restart kubelet"
+# The one minor whose kubeadm takes the flag out of its file.
+CLEARED_IN = {"container-runtime": Minor(1, 26), "pod-infra-container-image": Minor(1, 35)}
+
+
+@check
+def flags_are_still_taken(change: Change) -> Iterator[Finding]:
+    for host in change.roster.members:
+        stops, configured = kubelet_stops(change, host), configured_flags(host.facts)
+        running = host.facts.kubelet.flags if host.facts.kubelet else ()
+        for flag in configured:
+            for fault in flag_faults(change, "kubelet", flag.name, flag.value, stops):
+                if not (fault.written_by_kubeadm and flag.file == KUBEADM_FLAGS and _cleared(flag.name, stops)):
+                    fix = _removal(host, flag, fault, restart=(flag.name, flag.value) in running)
+                    yield fault.finding(host=host.address, file=flag.file, fix=fix or fault.unplaced.fix)
+        for name, value in sorted(set(running) - {(flag.name, flag.value) for flag in configured}):
+            for fault in flag_faults(change, "kubelet", name, value, stops):
+                # kubeadm clears its file before the kubelet restarts, which on a worker that waits is much later.
+                if not fault.written_by_kubeadm:
+                    message = f"{fault.unplaced.message}; the running kubelet has it, but no unit or environment file"
+                    yield fault.finding(host=host.address, message=message, fix=RESTART)
+
+
+def _cleared(name: str, stops: list[Version]) -> bool:
+    return name not in CLEARED_IN or any(stop.branch == CLEARED_IN[name] for stop in stops)
+
+
+def _removal(host: Host, flag: Flag, fault: SettingFault, *, restart: bool) -> str | None:
+    """A command, where the flag has no successor to be set in its place and its text is beyond doubt."""
+    text, name, value = host_files(host.facts)[flag.file], f"--{flag.name}", flag.value
+    whole = not fault.gate or re.fullmatch(rf"{re.escape(fault.gate)}=\w+", value)
+    if fault.unplaced.id not in ("flag-removed", "gate-removed", "gate-locked") or not whole or text.count(name) != 1:
+        return None
+    written = next((each for each in (f"{name}={value}", f"{name} {value}") if each in text), None)
+    if not written or (", and use " in fault.unplaced.fix and not fault.written_by_kubeadm):
+        return None
+    literal = re.sub(r"[][\\/.*^$]", r"\\\g<0>", written)
+    command = f"sed -i {shlex.quote(f's/{literal}//')} {shlex.quote(flag.file)}"
+    return f"{command} && {RESTART}" if restart else command
+
+
+@check
+def config_files_are_still_taken(change: Change) -> Iterator[Finding]:
+    for host in change.roster.members:
+        for path, config in _config_files(host):
+            for finding in config_faults(change, "kubelet", config, kubelet_stops(change, host)):
+                yield replace(finding, host=host.address, file=path)
+
+
+def _config_files(host: Host) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    running = host.facts.kubelet.flags if host.facts.kubelet else ()
+    flags = dict(running) | {flag.name: flag.value for flag in configured_flags(host.facts)}
+    folder = f"{flags['config-dir'].rstrip('/')}/" if flags.get("config-dir") else None
+    for path, text in host_files(host.facts).items():
+        if path == flags.get("config", KUBELET_CONFIG) or (
+            folder and path.startswith(folder) and path.endswith(".conf")
+        ):
+            yield path, mapping_in(text)
+
+
+@check
+def waiting_kubelets_could_restart(change: Change) -> Iterator[Finding]:
+    """A worker that waits gets the new config all the same, and its old kubelet would exit on it after a reboot."""
+    stored = change.facts.cluster.kubelet_configuration if change.facts.cluster else {}
+    for host in filter(change.waits, change.roster.members):
+        if not (old := host.kubelet_version) or old >= change.target:
+            continue
+        for config in (stored, kubelet_configuration(change.spec)):
+            for finding in config_faults(change, "kubelet", config, [old]):
+                yield Finding(
+                    "waiting-kubelet-unstartable",
+                    finding.severity,
+                    f"its kubelet stays at {old}, and gets the new config: {finding.message}",
+                    f"add {host.name} to --nodes, or make that setting once every kubelet is upgraded",
+                    host=host.address,
+                )

@@ -1,0 +1,151 @@
+"""The members of a running cluster: whether the file and the cluster agree on them, and whether they are well."""
+
+import shlex
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from bootstrap.checks.certificates import SERVING, is_served_as
+from bootstrap.checks.change import Change
+from bootstrap.checks.course import (
+    blocking_if,
+    control_plane_stops,
+    joining_control_planes,
+    kubelet_stops,
+    left_unfinished,
+)
+from bootstrap.checks.health import component_faults, mirror_pod, node_ref, unlisted_nodes
+from bootstrap.checks.kubelet_command import configured_flags
+from bootstrap.checks.registry import check
+from bootstrap.core.findings import Finding, blocker
+from bootstrap.probe.roster import COMPONENTS, Host
+
+ANNOTATIONS = {
+    "kube-apiserver": "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint",
+    "etcd": "kubeadm.kubernetes.io/etcd.advertise-client-urls",
+}
+
+
+@check
+def roles_are_as_listed(change: Change) -> Iterator[Finding]:
+    """A control plane that is taken for a worker would be left out of the upgrade, and the reverse would fail in it."""
+    for host in filter(_miscast, change.roster.members):
+        listed, real = ("controlPlanes", "workers") if host.control_plane else ("workers", "controlPlanes")
+        yield blocker(
+            "role-mismatch",
+            f"the file lists it under {listed}, but it runs as one of the {real}",
+            f"move {host.address} to {real}; to change its role, run `kubewright remove {host.name}` first",
+            host=host.address,
+        )
+
+
+def _miscast(host: Host) -> bool:
+    """The label alone proves nothing on a worker, as anyone may set it."""
+    runs = any(pod.name in COMPONENTS for pod in host.facts.static_pods)
+    return not (runs or (host.node and host.node.control_plane)) if host.control_plane else runs
+
+
+@check
+def every_node_is_in_the_file(change: Change) -> Iterator[Finding]:
+    """A Node that the file lacks gets no new images and no upgrade, and a control plane would stay behind the rest."""
+    for node in unlisted_nodes(change.spec, change.facts, change.roster):
+        role, key = ("control plane", "controlPlanes") if node.control_plane else ("worker", "workers")
+        yield Finding(
+            "node-unlisted",
+            blocking_if(node.control_plane),
+            f"the cluster has this {role}, and the file does not",
+            f"add its host to {key}; if it is gone for good, run `kubewright remove {node.name}`",
+            object=node_ref(node.name),
+        )
+
+
+@check
+def members_are_healthy(change: Change) -> Iterator[Finding]:
+    """An upgrade waits for each node and component to be ready, so one that is not ready now would stop it half-way."""
+    for host in change.roster.members:
+        faults = {name: fault for name, fault in component_faults(host, change.facts).items() if name != "etcd"}
+        if not faults or _miscast(host):
+            continue
+        # The rest follow from the first.
+        name, fault = next(iter(faults.items()))
+        # Hosts may join a cluster whose Nodes are still waiting for the operator's pod network.
+        needed = change.upgrading or (change.roster.joining and (change.routed or name != "kubelet"))
+        if left_unfinished(host):
+            fault, fix = f"{fault}; an earlier run stopped here", "go on: the plan finishes that run"
+        elif name == "kubelet" and not (host.node and host.facts.kubelet and host.facts.kubelet.running):
+            fix = "systemctl restart kubelet"
+        else:
+            fix = "mend it first; `kubewright support-bundle` gathers the logs"
+        severity = blocking_if(needed and not left_unfinished(host))
+        yield Finding("node-unhealthy", severity, fault, fix, host=host.address)
+
+
+@check
+def kubelets_keep_their_names(change: Change) -> Iterator[Finding]:
+    """A kubelet that restarts under another name than its certificate's is refused by the API server."""
+    for host in change.roster.members:
+        flags = {flag.name: flag for flag in configured_flags(host.facts)}
+        override, provider = flags.get("hostname-override"), flags.get("cloud-provider")
+        # A built-in cloud provider names the Node itself.
+        if not flags or (provider and provider.value not in ("", "external")):
+            continue
+        given = override if override and override.value else None
+        if (name := (given.value if given else host.facts.hostname).strip().lower()) != host.name:
+            own = shlex.quote(host.name)
+            yield Finding(
+                "hostname-changed",
+                blocking_if(kubelet_stops(change, host)),
+                f"its Node is {host.name}, but at its next start the kubelet would call itself {name}",
+                f"set --hostname-override={own}" if given else f"hostname {own} && echo {own} > /etc/hostname",
+                host=host.address,
+                file=given and given.file,
+            )
+
+
+@check
+def kubeadm_finds_the_control_planes(change: Change) -> Iterator[Finding]:
+    """kubeadm learns each control plane's addresses and progress from its mirror pods, and waits in vain without."""
+    if not (change.facts.cluster and (control_plane_stops(change) or joining_control_planes(change))):
+        return
+    for host in change.roster.control_planes:
+        if left_unfinished(host) or "kubelet" in component_faults(host, change.facts):
+            continue
+        for pod in filter(None, map(host.facts.static_pod, (*COMPONENTS, "etcd"))):
+            mirror, annotation = mirror_pod(host, pod.name, change.facts), ANNOTATIONS.get(pod.name)
+            if not mirror:
+                message = f"the API has no pod {pod.name}-{host.name} with the label tier=control-plane"
+                fix = "restore that label, or mend what `journalctl -u kubelet` says against creating the mirror pod"
+            elif annotation and annotation not in mirror["metadata"].get("annotations", {}):
+                message, fix = f"{pod.name} lacks the annotation {annotation}", "put it back in the manifest"
+            else:
+                continue
+            yield blocker("mirror-pod-missing", message, fix, host=host.address, file=pod.path)
+
+
+@check
+def control_planes_join_through_an_endpoint(change: Change) -> Iterator[Finding]:
+    """kubeadm adds no control plane to a cluster that was made without a shared endpoint."""
+    if change.stored and not change.stored.get("controlPlaneEndpoint"):
+        for host in joining_control_planes(change):
+            yield blocker(
+                "endpoint-absent",
+                "it cannot join as a control plane: the cluster was made without a controlPlaneEndpoint",
+                "list it under workers; or first give the cluster an endpoint by hand: in kubeadm-config, "
+                "cluster-info, the API server's certificate and every kubeconfig",
+                host=host.address,
+            )
+
+
+@check
+def certificates_name_the_endpoint(change: Change) -> Iterator[Finding]:
+    """A host that joins refuses an API server whose certificate lacks the endpoint's name."""
+    name = urlsplit(f"//{change.stored.get('controlPlaneEndpoint') or ''}").hostname
+    for host in change.roster.control_planes:
+        if name and SERVING in host.facts.certificates and not is_served_as(host, name):
+            yield Finding(
+                "endpoint-not-in-certificate",
+                blocking_if(change.roster.joining or change.upgrading),
+                f"the API server's certificate does not name the endpoint {name}",
+                f"add {name} to apiServer.certSANs, and run `kubewright apply` with no other change",
+                host=host.address,
+                file=SERVING,
+            )
