@@ -139,6 +139,6 @@ class Change:
         alone = [(host,) for host in (*(host for host in moving if host.control_plane), *islice(workers, 1))]
         return alone + list(iter(lambda: tuple(islice(workers, self.spec.cluster.upgrade.max_unavailable)), ()))
 
-    @property
+    @cached_property
     def upgrading(self) -> bool:
         return any(self.control_planes_behind(stop) or self.batches(stop) for stop in self.stops)

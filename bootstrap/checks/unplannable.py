@@ -10,26 +10,28 @@ STATE_FORMAT = 1
 
 
 def unplannable(change: Change) -> Iterator[Finding]:
+    """The hosts are in a state from which no sound plan can be made, so no waiver applies."""
     if change.roster.members and not change.facts.cluster:
         yield blocker(
             "api-unavailable",
             f"the cluster's API cannot be read: {change.facts.cluster_error or 'no host has an API server'}",
-            "kubewright status shows each part; `kubewright certs --renew` and `kubewright restore` work without the API",
+            "see `kubewright status`; `kubewright certs --renew` and `kubewright restore` work without the API",
         )
     for host in change.roster.hosts:
         found = host.facts
         if host.standing is Standing.FOREIGN:
             yield blocker(
                 "host-leftovers",
-                "it holds another cluster, or what is left of an init or join that Kubewright did not make",
-                "if that is of no value, on the host: kubeadm reset --force && rm -rf /etc/cni/net.d/* /var/lib/etcd/member",
+                "it holds another cluster, or what is left of an init or join that Kubewright did not make;"
+                " the fix destroys it",
+                "kubeadm reset -f; cd /etc/kubernetes && rm -rf *.conf manifests/* pki /var/lib/etcd/member",
                 host=host.address,
             )
         if host.ip is None:
             yield blocker(
                 "address-missing",
                 f"it has no address in the family of the service range {change.spec.service_subnet}",
-                "give it one; or, for IPv6, set networking.serviceSubnet and podSubnet to IPv6 ranges, with `network: none` and a CNI",
+                "give it one; or set networking.serviceSubnet and podSubnet to IPv6 ranges, with `network: none`",
                 host=host.address,
             )
         if found.state.format > STATE_FORMAT:

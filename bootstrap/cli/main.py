@@ -1,6 +1,7 @@
 """The `kubewright` command: gathers the commands, and holds every outcome to the contract."""
 
 import importlib
+import io
 import pkgutil
 import sys
 from typing import Annotated
@@ -62,4 +63,7 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))

@@ -1,15 +1,15 @@
-"""The one change that Kubewright makes to a config file."""
+"""The changes that Kubewright makes to a config file."""
 
 import io
 import json
 import re
 from collections.abc import Mapping
 
-from yaml import MappingNode, Node
+from yaml import CollectionNode, MappingNode, Node, SequenceNode
 
 from bootstrap.config.dump import dump
 from bootstrap.config.kinds import KUBEADM, header
-from bootstrap.core.documents import Document, pairs, read_documents
+from bootstrap.core.documents import Document, pairs, read_documents, to_data
 from bootstrap.core.versions import Version
 
 _KEY = "kubernetesVersion"
@@ -17,9 +17,7 @@ _KEY = "kubernetesVersion"
 
 def with_version(content: bytes, version: Version) -> bytes:
     """The file with its ClusterConfiguration's `kubernetesVersion` set, and every other byte kept."""
-    # Python's codecs of a fixed byte order keep a byte order mark as it is.
-    encoding = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(content[:2], "utf-8")
-    text = content.decode(encoding, "surrogateescape")
+    text, encoding = _decoded(content)
     newline = match[0] if (match := re.search(r"\r\n?|\n", text)) else "\n"
     for document in read_documents(io.BytesIO(content)):
         if isinstance(document, Document) and isinstance(document.node, MappingNode):
@@ -32,6 +30,52 @@ def with_version(content: bytes, version: Version) -> bytes:
     ending = "" if text.endswith(newline[-1]) else "\n"
     added = f"{ending}---\n{dump(header('ClusterConfiguration') | {_KEY: version.tag})}"
     return content + added.replace("\n", newline).encode(encoding)
+
+
+def without_host(content: bytes, address: str) -> bytes:
+    """The file with this host out of its Cluster document. Raises ValueError where that takes more than a cut."""
+    text, encoding = _decoded(content)
+    for document in read_documents(io.BytesIO(content)):
+        if isinstance(document, Document) and isinstance(document.node, MappingNode):
+            entries = {key.value: value for key, value in pairs(document.node)}
+            lists = (entries.get(key) for key in ("controlPlanes", "workers"))
+            for hosts in (each for each in lists if isinstance(each, SequenceNode)):
+                if item := next((each for each in hosts.value if _address(each) == address), None):
+                    start, end, new = _cut(document.text, hosts, item)
+                    start, end = (_offset(text, document, each) for each in (start, end))
+                    return (text[:start] + new + text[end:]).encode(encoding, "surrogateescape")
+    raise ValueError(f"{address} has no entry of its own")
+
+
+def _address(item: Node) -> object:
+    data = to_data(item)
+    return data.get("address") if isinstance(data, dict) else data
+
+
+def _cut(text: str, hosts: SequenceNode, item: Node) -> tuple[int, int, str]:
+    start, end = item.start_mark.index, _end(item)
+    if "&" in text[start:end] or not hosts.start_mark.index <= start < hosts.end_mark.index:
+        raise ValueError("its entry shares text with another, through an anchor")
+    if hosts.flow_style:
+        if after := re.match(r"\s*, *", text[end:]):
+            return start, end + after.end(), ""
+        return start - len(before[0]) if (before := re.search(r", *\Z", text[:start])) else start, end, ""
+    dash = text.rindex("-", 0, start)
+    end = len(text) if (found := text.find("\n", end)) < 0 else found
+    return (dash, end, "  []") if len(hosts.value) == 1 else (text.rindex("\n", 0, dash), end, "")
+
+
+def _end(node: Node) -> int:
+    """A block's own end mark lies past the comments that follow it."""
+    if isinstance(node, CollectionNode) and not node.flow_style:
+        return _end(node.value[-1][1] if isinstance(node, MappingNode) else node.value[-1])
+    return int(node.end_mark.index)
+
+
+def _decoded(content: bytes) -> tuple[str, str]:
+    # Python's codecs of a fixed byte order keep a byte order mark as it is.
+    encoding = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(content[:2], "utf-8")
+    return content.decode(encoding, "surrogateescape"), encoding
 
 
 def _change(document: Document, entries: Mapping[str, tuple[Node, Node]], tag: str) -> tuple[int, int, str]:

@@ -5,9 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from bootstrap.checks.change import Change
+from bootstrap.core.findings import Finding, blocker
 from bootstrap.core.versions import Version
 from bootstrap.plan import binaries
-from bootstrap.plan.steps import BackupOrder, Step, step
+from bootstrap.plan.goals import Backup
+from bootstrap.plan.stage import stage
+from bootstrap.plan.steps import BackupOrder, Plan, Step, step
 from bootstrap.probe.roster import Host
 
 KUBELET = tuple(f"/var/lib/kubelet/{name}" for name in ("config.yaml", "instance-config.yaml", "kubeadm-flags.env"))
@@ -30,6 +33,30 @@ def snapshot_host(change: Change) -> Host | None:
     """A healthy member of a stacked etcd."""
     stacked = (host for host in change.roster.control_planes if host.facts.static_pod("etcd"))
     return next((host for host in stacked if host.facts.etcd and host.facts.etcd.healthy), None)
+
+
+def plan_backup(change: Change, goal: Backup) -> Plan:
+    source = snapshot_host(change)
+    tidy = {"finish": {"stale": []}}
+    steps = (
+        *stage({source: binaries.etcd_tools_file(source)} if source else {}),
+        *back_up(change, "backup", change.roster.version or change.version, goal.path),
+        *step("tidy", "Remove the hosts' copies", "tidy", change.roster.members, lambda _: tidy),
+    )
+    return Plan(
+        goal,
+        f"Back up {change.spec.cluster.name}",
+        findings=change.facts.failures,
+        refusals=tuple(_can_be_saved(change)),
+        steps=steps,
+        current=change.roster.version,
+    )
+
+
+def _can_be_saved(change: Change) -> Iterator[Finding]:
+    """A backup of a stacked etcd is nothing without its snapshot."""
+    if not snapshot_host(change) and any(host.facts.static_pod("etcd") for host in change.roster.control_planes):
+        yield blocker("backup-no-etcd", "no member of etcd is healthy enough for a snapshot", "kubewright status")
 
 
 def back_up(change: Change, id: str, version: Version, path: Path | None = None) -> Iterator[Step]:

@@ -1,4 +1,4 @@
-"""The API endpoint without a load balancer: a name in /etc/hosts and, with several control planes, HAProxy on workers."""
+"""The API endpoint with no load balancer: a name in /etc/hosts and, for several control planes, HAProxy on workers."""
 
 import hashlib
 from collections.abc import Iterator, Sequence

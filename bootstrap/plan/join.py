@@ -7,6 +7,7 @@ from bootstrap.checks.change import Change
 from bootstrap.config.kubeadm import init_config, join_config
 from bootstrap.plan import binaries, kubeadm
 from bootstrap.plan.late import VIA, Late, Moment
+from bootstrap.plan.reset import kubeadm_reset
 from bootstrap.plan.steps import Step, step
 from bootstrap.probe.roster import Host, Standing
 
@@ -22,8 +23,7 @@ def undo_unfinished(change: Change) -> Iterator[Step]:
             yield Step(f"forget-{host.name}", title, "forget", {host.address: forget})
 
     def variables(host: Host) -> dict[str, Any]:
-        again = {"argv": kubeadm.reset(host), "runtime": host.endpoint, "everything": False}
-        return {"reset": again | {"keep_authorities": "init" in host.facts.state.begun}}
+        return {"reset": kubeadm_reset(change.spec, host) | {"keep_authorities": "init" in host.facts.state.begun}}
 
     yield from step("undo", "Undo an init or join that did not finish", "reset", unfinished, variables)
 

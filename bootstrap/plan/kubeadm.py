@@ -36,11 +36,10 @@ def patches_folder(change: Change, host: Host) -> str | None:
 
 def phase_config(change: Change, host: Host, version: Version, **init: Any) -> str:
     """What kubeadm's phases need on a host of this cluster."""
-    socket = host.endpoint if version.branch >= Minor(1, 24) else host.endpoint.replace("unix:///run", "/var/run")
     api = host.facts.static_pod("kube-apiserver")
     flags = dict(api.flags) if api else {}
     init |= header("InitConfiguration") | {
-        "nodeRegistration": {"name": host.name, "criSocket": socket},
+        "nodeRegistration": {"name": host.name, "criSocket": host.kubeadm_socket},
         "localAPIEndpoint": {
             "advertiseAddress": flags.get("advertise-address", host.ip),
             "bindPort": int(flags.get("secure-port", change.spec.api_port)),
@@ -75,9 +74,3 @@ def upgrade(change: Change, host: Host, version: Version, *, first: bool) -> dic
         "leaves": ["proof"],
         "keep_kubelet_for": version.tag,
     }
-
-
-def reset(host: Host) -> list[str] | None:
-    if "kubeadm" not in host.facts.tools:
-        return None
-    return [host.facts.tools["kubeadm"], "reset", "--force", f"--cri-socket={host.endpoint}"]

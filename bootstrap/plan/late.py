@@ -40,6 +40,9 @@ class Late:
 class Via:
     """The control plane that a task is delegated to."""
 
+    address: str | None = None
+    """None: whichever is healthy."""
+
 
 @dataclass(frozen=True)
 class ImageArchive:

@@ -1,11 +1,12 @@
 """Host preparation that survives a reboot: kernel settings, swap, the runtime, the kubelet's unit."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from bootstrap.artifacts.needs import Artifact, tool
 from bootstrap.checks.change import Change
 from bootstrap.checks.selinux import will_go_permissive
+from bootstrap.core.versions import Version
 from bootstrap.plan import binaries, firewall, runtime
 from bootstrap.plan.edits import HEADER, Edits
 from bootstrap.plan.runtimes.wanted import RuntimeFile
@@ -33,7 +34,8 @@ WantedBy=multi-user.target
 # The variables and files are those that kubeadm, and guides written for its packages, expect.
 KUBELET_DROP_IN = """\
 [Service]
-Environment="KUBELET_KUBECONFIG_ARGS=--bootstrap-kubeconfig={etc}/bootstrap-kubelet.conf --kubeconfig={etc}/kubelet.conf"
+Environment="KUBELET_KUBECONFIG_ARGS=--bootstrap-kubeconfig={etc}/bootstrap-kubelet.conf \
+--kubeconfig={etc}/kubelet.conf"
 Environment="KUBELET_CONFIG_ARGS=--config=/var/lib/kubelet/config.yaml"
 EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
 EnvironmentFile=-/etc/sysconfig/kubelet
@@ -43,8 +45,11 @@ ExecStart={kubelet} $KUBELET_KUBECONFIG_ARGS $KUBELET_CONFIG_ARGS $KUBELET_KUBEA
 """
 
 
-def prepare(change: Change, hosts: list[Host], id: str = "prepare") -> Iterator[Step]:
-    edits = {host: preparation(change, host) for host in hosts if host.managed}
+def prepare(
+    change: Change, hosts: list[Host], id: str = "prepare", versions: Mapping[Host, Version] = {}
+) -> Iterator[Step]:
+    """`versions` has the kubelets that will have moved by then."""
+    edits = {host: preparation(change, host, versions.get(host)) for host in hosts if host.managed}
 
     def variables(host: Host) -> dict[str, object] | None:
         return {"configure": edits[host].variables()} if edits[host] or "prepare" in host.facts.state.begun else None
@@ -61,10 +66,10 @@ def tool_files(change: Change, host: Host) -> dict[str, Artifact]:
     return {binaries.staged_tool(artifact): artifact for artifact in artifacts}
 
 
-def preparation(change: Change, host: Host) -> Edits:
+def preparation(change: Change, host: Host, version: Version | None = None) -> Edits:
     edits = Edits(host, "prepare")
     joining = host.standing is not Standing.MEMBER
-    version = change.target if joining else host.kubelet_version or change.version
+    version = version or (change.target if joining else host.kubelet_version or change.version)
     programs = {}
     for path, artifact in tool_files(change, host).items():
         if artifact.name == "runc":

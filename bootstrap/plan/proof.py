@@ -1,6 +1,6 @@
 """The last step: success is judged from what runs, and from real traffic."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from ipaddress import ip_network
 from typing import Any
 
@@ -15,7 +15,9 @@ PORT = 8080
 CLEANUP = [{"words": ["delete", "pods,services", "-nkube-system", "--selector=app=kubewright-proof", "--wait=false"]}]
 
 
-def prove(change: Change, hosts: Sequence[Host], version: Version) -> Iterator[Step]:
+def prove(
+    change: Change, hosts: Sequence[Host], version: Version, moved: Mapping[Host, Version] = {}
+) -> Iterator[Step]:
     images, spec = change.images(version), change.spec
     # With no pod network, nodes stay NotReady until the operator brings one.
     networked = change.routed or bool(spec.addons) or any(host.node and host.node.ready for host in hosts)
@@ -29,7 +31,7 @@ def prove(change: Change, hosts: Sequence[Host], version: Version) -> Iterator[S
     has_proxy = cluster.proxy_image if cluster else images.proxy and "addon/kube-proxy" not in skipped
     has_dns = cluster.coredns_image if cluster else images.coredns and "addon/coredns" not in skipped
     expected |= {"kube-proxy": images.proxy if has_proxy else None}
-    kubelets = {host.name: (_kubelet(change, host, version)).tag for host in hosts if networked}
+    kubelets = {host.name: (moved.get(host) or _kubelet(change, host, version)).tag for host in hosts if networked}
     pods = {
         "kubelets": kubelets,
         "images": {name: image for name, image in expected.items() if image},

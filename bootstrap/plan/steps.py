@@ -59,6 +59,8 @@ class Plan:
     """The versions that the cluster is taken through, ending with the one that it will run."""
     pins: Version | None = None
     """Written to the file's `kubernetesVersion` once the run has succeeded."""
+    drops: str | None = None
+    """The address of a host to take out of the file, likewise."""
 
     @property
     def blocked(self) -> bool:

@@ -73,7 +73,7 @@ def _kubelets(change: Change, batch: Sequence[Host], version: Version) -> Iterat
 
     def variables(host: Host) -> dict[str, Any]:
         install = None if binaries.is_installed(host, version) else binaries.installation(host, version)
-        found = restart_kubelet(host, version, version.tag, install) | {"drain": drain(change, host)}
+        found = restart_kubelet(host, version, version.tag, install) | {"drain": drain(change, host.name)}
         if not host.control_plane:
             found["kubeadm"] = kubeadm.upgrade(change, host, version, first=False)
         return found | ({"configure": edits[host].variables()} if edits[host] else {})
@@ -117,11 +117,11 @@ def restart_kubelet(host: Host, version: Version, label: str, install: dict[str,
     return found | ({"settle": {"runtime": host.endpoint, "version": version.tag}} if host.control_plane else {})
 
 
-def drain(change: Change, host: Host) -> dict[str, Any]:
+def drain(change: Change, node: str) -> dict[str, Any]:
     settings = change.spec.cluster.upgrade
     local = "--delete-emptydir-data" if change.version.branch >= Minor(1, 20) else "--delete-local-data"
     flags = ["--ignore-daemonsets", *([local] if settings.delete_empty_dir_data else [])]
-    return {"node": host.name, "seconds": settings.drain_timeout_seconds, "flags": flags}
+    return {"node": node, "seconds": settings.drain_timeout_seconds, "flags": flags}
 
 
 def _runtime_edits(change: Change, host: Host, version: Version) -> Edits:

@@ -11,6 +11,7 @@ from bootstrap.core.versions import Version
 Address = IPv4Interface | IPv6Interface
 Network = IPv4Network | IPv6Network
 CA = "/etc/kubernetes/pki/ca.crt"
+STATE = "/var/lib/kubewright/state.json"
 KUBELET_CONFIG = "/var/lib/kubelet/config.yaml"
 
 

@@ -25,9 +25,9 @@ def parse_host(address: str, raw: Mapping[str, Any]) -> host.HostFacts:
     memory = re.search(r"MemTotal:\s*(\d+)", files.get("/proc/meminfo", ""))
     unread = dict(raw["unread"])
     try:
-        state = _state(files.get("/var/lib/kubewright/state.json", "{}"))
+        state = _state(files.get(host.STATE, "{}"))
     except (ValueError, TypeError, AttributeError) as error:
-        state, unread["/var/lib/kubewright/state.json"] = host.State(), str(error)
+        state, unread[host.STATE] = host.State(), str(error)
     return host.HostFacts(
         address=address,
         ssh_address=raw["ssh_address"],

@@ -50,6 +50,11 @@ class Host:
         return self.runtime.endpoint if self.runtime else f"unix://{CONTAINERD_SOCKET}"
 
     @property
+    def kubeadm_socket(self) -> str:
+        """kubeadm knows dockershim only by this very path."""
+        return "/var/run/dockershim.sock" if "dockershim" in self.endpoint else self.endpoint
+
+    @property
     def interface(self) -> Interface | None:
         """The one that has the node's address."""
         return next((each for each in self.facts.interfaces if any(str(a.ip) == self.ip for a in each.addresses)), None)

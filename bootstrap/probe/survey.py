@@ -56,7 +56,8 @@ def named_files(spec: Spec) -> list[str]:
     """Files on the hosts that the config names."""
     kinds = ("InitConfiguration", "JoinConfiguration")
     patches = [f"{folder}/*" for kind in kinds if (folder := spec.get(kind, "patches", "directory"))]
-    return patches + [path for path in [spec.get("KubeletConfiguration", "resolvConf")] if path]
+    etcd = [f"{folder}/*" for folder in [spec.get("ClusterConfiguration", "etcd", "local", "dataDir")] if folder]
+    return patches + etcd + [path for path in [spec.get("KubeletConfiguration", "resolvConf")] if path]
 
 
 def read_host(connection: Connection, files: Sequence[str]) -> dict[str, Any]:
@@ -87,7 +88,7 @@ def _facts_or_failure(connection: Connection, files: Sequence[str]) -> HostFacts
     except program.NoPython as found:
         return blocker(
             "python-missing",
-            f"Ansible needs Python 3.8 or newer, and this host has {found if str(found).startswith('Python') else 'none'}",
+            f"Python 3.8 or newer is needed, and it has {found if str(found).startswith('Python') else 'none'}",
             "apt-get install -y python3 || dnf install -y python3.11",
             host=connection.address,
         )

@@ -114,7 +114,7 @@ class Binding:
             case Late():
                 return self._bound(value.value(self))
             case Via():
-                return self._aliases[self.control_plane.address]
+                return self._aliases[value.address or self.control_plane.address]
             case Artifact() | ImageArchive():
                 return {"path": str(self._files[value].path), "sha256": self._files[value].sha256}
             case LocalFile():

@@ -11,10 +11,12 @@ from typing import Self
 
 from bootstrap.artifacts.source import Source, open_source
 from bootstrap.config.spec import Spec
+from bootstrap.core.api import KubeApi
 from bootstrap.core.findings import Blocked, Finding, blocker, waive
 from bootstrap.core.versions import Version
 from bootstrap.plan.goals import Goal, Upgrade
 from bootstrap.plan.steps import Plan
+from bootstrap.probe.api import SshApi
 from bootstrap.probe.facts import Facts
 from bootstrap.probe.roster import Roster, make_roster
 from bootstrap.probe.ssh.access import Access
@@ -23,9 +25,10 @@ from bootstrap.probe.survey import survey
 from bootstrap.run.events import Outcome
 from bootstrap.run.execute import Brakes, Listener, Run
 from bootstrap.run.lock import Lock
-from bootstrap.run.pin import pin_version
+from bootstrap.run.pin import update_file
 from bootstrap.run.planning import Planning
 from bootstrap.run.rehearsal import rehearse
+from bootstrap.run.targets import no_cluster
 
 KUBEADM_PATIENCE_SECONDS = 1800
 
@@ -61,6 +64,12 @@ class Controller:
 
     def look(self) -> Facts:
         return survey(self.spec, self.connections)
+
+    def api(self) -> KubeApi:
+        facts = self.look()
+        if not (urls := make_roster(self.spec, facts).api_urls):
+            raise Blocked(*facts.failures, no_cluster())
+        return SshApi(self.connections, urls)
 
     def lock(self) -> None:
         """Raises Blocked if another run holds it."""
@@ -119,8 +128,8 @@ class Controller:
             return Outcome("blocked", findings=blocked.findings)
         finally:
             self.unlock()
-        if outcome.result == "done" and plan.pins:
-            return replace(outcome, findings=(*outcome.findings, *pin_version(self.spec, plan.pins)))
+        if outcome.result == "done":
+            return replace(outcome, findings=(*outcome.findings, *update_file(self.spec, plan)))
         return outcome
 
     def _run(self, plan: Plan, roster: Roster, ignore: Sequence[str], listener: Listener, brakes: Brakes) -> Outcome:

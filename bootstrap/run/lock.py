@@ -23,7 +23,8 @@ class Lock:
         self._held: dict[str, Remote] = {}
         self._lost: set[str] = set()
         self._released = threading.Event()
-        self._holder = f"{getpass.getuser()}@{socket.gethostname()} (pid {os.getpid()}), since {datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC"
+        since = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC"
+        self._holder = f"{getpass.getuser()}@{socket.gethostname()} (pid {os.getpid()}), since {since}"
         threading.Thread(target=self._beat, daemon=True).start()
 
     def take(self, addresses: Iterable[str]) -> None:

@@ -1,24 +1,30 @@
-"""After an upgrade or a restore, the config file names the version that the cluster runs."""
+"""After a run, the config file says what the cluster is: its version, and its hosts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from bootstrap.config.edit import with_version
+from bootstrap.config.edit import with_version, without_host
 from bootstrap.config.spec import Spec
 from bootstrap.core.findings import Blocked, Finding, info, warning
-from bootstrap.core.versions import Version
+from bootstrap.plan.steps import Plan
 
 
-def pin_version(spec: Spec, version: Version) -> Iterator[Finding]:
-    if spec.version == version:
-        return
-    place = spec.at("ClusterConfiguration", "kubernetesVersion")
+def update_file(spec: Spec, plan: Plan) -> Iterator[Finding]:
+    if (version := plan.pins) and spec.version != version:
+        edit = f"write kubernetesVersion: {version.tag}"
+        place = spec.at("ClusterConfiguration", "kubernetesVersion")
+        yield _edited(spec, lambda old: with_version(old, version), f"it now says {version.tag}", edit, place["line"])
+    if address := plan.drops:
+        edit = f"take {address} out of the file, or the next apply joins it again"
+        yield _edited(spec, lambda old: without_host(old, address), f"it no longer lists {address}", edit, None)
+
+
+def _edited(spec: Spec, change: Callable[[bytes], bytes], done: str, edit: str, line: int | None) -> Finding:
+    """The file is edited in place, with every other byte kept. Where it cannot be, the edit is printed."""
     try:
         # Root could write it all the same.
         if not spec.path.stat().st_mode & 0o222:
             raise PermissionError("it is read-only")
-        spec.path.write_bytes(with_version(spec.path.read_bytes(), version))
-    except (OSError, Blocked) as error:
-        message = f"the file still names the old version: {error}"
-        yield warning("config-not-updated", message, f"write kubernetesVersion: {version.tag}", **place)
-    else:
-        yield info("config-updated", f"kubernetesVersion is now {version.tag}", **place)
+        spec.path.write_bytes(change(spec.path.read_bytes()))
+    except (OSError, ValueError, Blocked) as error:
+        return warning("config-not-updated", f"the file is as it was: {error}", edit, file=str(spec.path), line=line)
+    return info("config-updated", done, file=str(spec.path), line=line)

@@ -1,7 +1,8 @@
-"""Gathers what the pure planners need beyond the facts: versions, image tags, and the probes that only some goals use."""
+"""Gathers what the pure planners need beyond the facts: versions, image tags, and probes that few goals use."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,10 +12,15 @@ from bootstrap.checks.change import Change, Supplies
 from bootstrap.checks.reach import reach_targets
 from bootstrap.config.spec import Spec
 from bootstrap.core.findings import Blocked, Finding
-from bootstrap.knowledge.base import load_knowledge
+from bootstrap.core.versions import Version
+from bootstrap.knowledge.base import ImageTags, load_knowledge
 from bootstrap.plan import goals
-from bootstrap.plan.maintenance import plan_maintenance
+from bootstrap.plan.backup import plan_backup
 from bootstrap.plan.planner import plan_change
+from bootstrap.plan.remove import plan_remove
+from bootstrap.plan.renewal import plan_renewal
+from bootstrap.plan.reset import plan_reset
+from bootstrap.plan.restore import plan_restore
 from bootstrap.plan.steps import Plan
 from bootstrap.probe.api import SshApi
 from bootstrap.probe.facts import Facts
@@ -23,7 +29,7 @@ from bootstrap.probe.ssh.pool import Connections
 from bootstrap.probe.survey import knock
 from bootstrap.probe.workloads import Workloads, parse_workloads, read_workloads
 from bootstrap.run.backups import open_backup
-from bootstrap.run.targets import route
+from bootstrap.run.targets import no_cluster, route
 from bootstrap.scan import scan_cluster
 
 Waiver = Callable[[Iterable[Finding]], list[Finding]]
@@ -41,10 +47,15 @@ class Planning:
     def plan(self, goal: goals.Goal, waived: Waiver) -> Plan:
         roster = make_roster(self.spec, self.facts)
         try:
-            if isinstance(goal, goals.Apply | goals.Upgrade):
-                plan = self._change(goal, roster)
-            else:
-                plan = self._maintenance(goal, roster)
+            match goal:
+                case goals.Apply() | goals.Upgrade():
+                    plan = self._change(goal, roster)
+                case goals.Reset():
+                    plan = plan_reset(self.spec, self.facts, roster)
+                case goals.Restore():
+                    plan = self._restore(goal, roster)
+                case _:
+                    plan = self._maintenance(goal, roster)
             lacking = self.source().check(plan.needs) if plan.needs else []
         except Blocked as blocked:
             return Plan(goal, f"No plan for {self.spec.cluster.name}", (*self.facts.failures, *blocked.findings))
@@ -53,13 +64,7 @@ class Planning:
     def _change(self, goal: goals.Apply | goals.Upgrade, roster: Roster) -> Plan:
         source = self.source()
         version, hops, notes = route(self.spec, roster, source, goal)
-        ca_file = self.spec.cluster.mirrors.ca_file
-        supplies = Supplies(
-            online=source.kind == "online",
-            tags={each: source.image_tags(each) for each in (version, *hops)},
-            ca_pem=ca_file.read_text() if ca_file else None,
-            credentials=registry_credentials(self.spec),
-        )
+        supplies = self._supplies(source.kind == "online", {each: source.image_tags(each) for each in (version, *hops)})
         only = goal.only_workers if isinstance(goal, goals.Upgrade) else None
         names = {host.address: host.name for host in roster.hosts}
         chosen = None if only is None else frozenset(names.get(each, each) for each in only)
@@ -86,6 +91,23 @@ class Planning:
         api = SshApi(self.connections, change.roster.api_urls)
         return scan_cluster(api, change.target.branch, change.knowledge, self.spec.addons)
 
-    def _maintenance(self, goal: goals.Goal, roster: Roster) -> Plan:
-        backup = open_backup(goal.path, self.scratch) if isinstance(goal, goals.Restore) else None
-        return plan_maintenance(self.spec, self.facts, roster, load_knowledge(), goal, backup)
+    def _maintenance(self, goal: goals.Backup | goals.Remove | goals.RenewCertificates, roster: Roster) -> Plan:
+        if not roster.newest_version:
+            raise Blocked(no_cluster())
+        change = Change(self.spec, self.facts, roster, load_knowledge(), Supplies(False, {}), roster.newest_version)
+        if isinstance(goal, goals.Remove):
+            return plan_remove(change, goal)
+        return plan_backup(change, goal) if isinstance(goal, goals.Backup) else plan_renewal(change)
+
+    def _restore(self, goal: goals.Restore, roster: Roster) -> Plan:
+        backup = open_backup(goal.path, self.scratch)
+        knowledge, version, online = load_knowledge(), backup.version, False
+        # The hosts may have all that it takes. If they do not, the lack of the bundle shows then.
+        with suppress(Blocked):
+            online = self.source().kind == "online"
+        supplies = self._supplies(online, {version: knowledge.image_tags(version) or self.source().image_tags(version)})
+        return plan_restore(Change(self.spec, self.facts, roster, knowledge, supplies, version), backup)
+
+    def _supplies(self, online: bool, tags: Mapping[Version, ImageTags]) -> Supplies:
+        ca_file = self.spec.cluster.mirrors.ca_file
+        return Supplies(online, tags, ca_file.read_text() if ca_file else None, registry_credentials(self.spec))

@@ -1,4 +1,4 @@
-"""Runs one playbook through ansible-runner. Its files, which hold secrets, live in a private folder that outlasts nobody."""
+"""Runs one playbook through ansible-runner. Its files, which hold secrets, are in a short-lived private folder."""
 
 import os
 import shutil
@@ -39,6 +39,15 @@ class _Literal(yaml.CSafeDumper):
 _Literal.add_representer(str, lambda dumper, text: dumper.represent_scalar("!unsafe", text, style='"'))
 
 
+def _conditions(tasks: list[dict[str, Any]], needs: str = "step") -> Iterator[tuple[str, str]]:
+    """Each task, and the variable without which it is skipped. `step.NAME is defined` is the only condition in use."""
+    for task in tasks:
+        own = task["when"].split()[0].removeprefix("step.") if "when" in task else needs
+        yield task["name"], own
+        for part in ("tasks", "block", "rescue", "always"):
+            yield from _conditions(task.get(part, []), own)
+
+
 @contextmanager
 def private_folder() -> Iterator[Path]:
     """Removed by a shell that waits on a pipe from this process, and so even if this process is killed."""
@@ -73,10 +82,14 @@ class Playbooks:
         """None on success; else what Ansible said that belongs to no host."""
         addresses = {alias: address for address, alias in self.aliases.items()}
         said: list[str] = []
+        needs = dict(_conditions(yaml.safe_load((PLAYBOOKS / f"{playbook}.yml").read_text())))
 
         def handle(event: Mapping[str, Any]) -> bool:
             kind, data = event.get("event", ""), event.get("event_data", {})
             if kind in ("runner_on_start", "runner_on_ok", "runner_on_failed", "runner_on_unreachable"):
+                # Ansible announces a task before it looks at its condition.
+                if needs.get(data["task"], "step") not in ("step", *variables[addresses[data["host"]]]):
+                    return False
                 result = None if kind == "runner_on_start" else data.get("res", {})
                 unreachable = kind == "runner_on_unreachable"
                 listen(

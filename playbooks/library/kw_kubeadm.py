@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from pathlib import Path
 from typing import Sequence
 
 from ..module_utils import kw_evidence, kw_rollback, kw_state
@@ -45,7 +46,18 @@ def kubeadm(
         write(CONFIG, config, 0o600)
         argv = [*argv, f"--config={CONFIG}"]
     log.append("$ " + " ".join(argv))
-    words = ["/bin/sh", "-c", SCRIPT, "kubeadm", "env", "-i", f"PATH={PATH}", "HOME=/root", *argv]
+    # Up to 1.30 kubeadm needs crictl, which is staged beside it.
+    words = [
+        "/bin/sh",
+        "-c",
+        SCRIPT,
+        "kubeadm",
+        "env",
+        "-i",
+        f"PATH={PATH}:{Path(argv[0]).parent}",
+        "HOME=/root",
+        *argv,
+    ]
     # systemd expands $ in a command line.
     escaped = [word.replace("$", "$$") for word in words]
     run("systemd-run", f"--unit={UNIT}", "--description=kubeadm, for Kubewright", "--remain-after-exit", *escaped)

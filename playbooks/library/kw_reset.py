@@ -8,7 +8,19 @@ from typing import Any
 
 from ..module_utils import kw_state
 from ..module_utils.kw_cri import Cri
-from ..module_utils.kw_host import HOME, RUN, attempt, change, log, read, remove, set_hosts_line, which, write
+from ..module_utils.kw_host import (
+    HOME,
+    RUN,
+    attempt,
+    change,
+    log,
+    private_file,
+    read,
+    remove,
+    set_hosts_line,
+    which,
+    write,
+)
 from ..module_utils.kw_module import serve
 
 PKI = Path("/etc/kubernetes/pki")
@@ -16,24 +28,34 @@ OUR_CHAINS = re.compile(r"(KUBE-|KUBEWRIGHT-|CNI-HOSTPORT|CNI-DN-)")
 FOLDERS = ("/etc/kubernetes/tmp", "/etc/kubewright", "/usr/local/lib/kubewright", "/var/lib/cni/networks/kubewright")
 
 
-def reset(argv: list[str] | None, runtime: str, everything: bool, keep_authorities: bool = False) -> None:
+def reset(
+    runtime: str,
+    argv: list[str] | None = None,
+    config: str | None = None,
+    etcd_data: str | None = None,
+    everything: bool = False,
+    keep_authorities: bool = False,
+) -> None:
     with kw_state.editing() as state:
         kw_state.begin(state, "reset")
     # They may be the operator's own, put there before the init.
     kept = {path: path.read_bytes() for path in PKI.rglob("*ca.*")} if keep_authorities else {}
     attempt("systemctl", "stop", "kubewright-kubeadm", "kubewright-proof")
     if argv:
-        change(*argv, timeout=600)
+        with private_file(config or "") as path_of_config:
+            change(*argv, *[f"--config={path_of_config}"] * bool(config), timeout=600)
+    if etcd_data:
+        remove(Path(etcd_data))
     for path, content in kept.items():
         write(path, content, 0o600)
     if everything:
-        _undo(state, runtime)
+        _undo(state, runtime, joined=bool(argv))
     else:
         with kw_state.editing() as state:
             state["begun"] = sorted(set(state["begun"]) - {"reset", "init", "join"})
 
 
-def _undo(state: dict[str, Any], runtime: str) -> None:
+def _undo(state: dict[str, Any], runtime: str, joined: bool) -> None:
     try:
         cri = Cri(runtime)
         for name in state["images"]:
@@ -44,16 +66,23 @@ def _undo(state: dict[str, Any], runtime: str) -> None:
     for path in ours:
         if path.suffix == ".service":
             attempt("systemctl", "disable", "--now", path.name)
-    _clear_network()
+    if joined:
+        _clear_network()
     for path, entry in state["files"].items():
         _undo_file(Path(path), entry)
     set_hosts_line(None)
     change("systemctl", "daemon-reload")
+    for name, folder in (("containerd", "/etc/containerd/"), ("crio", "/etc/crio/")):
+        if any(path.startswith((folder, f"/etc/systemd/system/{name}.")) for path in state["files"]):
+            attempt("systemctl", "try-restart", name)
+    for folder in sorted(state["folders"], reverse=True):
+        attempt("rmdir", folder)
     for argv in reversed(state["undo"]):
         done = attempt(*argv)
         log.extend(["$ " + " ".join(argv), *done.stderr.splitlines()])
-    for folder in (*FOLDERS, "/var/log/pods", "/var/log/containers", "/var/lib/kubelet", RUN, HOME):
-        remove(Path(folder))
+    kubelets = ("/var/log/pods", "/var/log/containers", "/var/lib/kubelet") if joined else ()
+    for each in (*FOLDERS, *kubelets, RUN, HOME):
+        remove(Path(each))
 
 
 def _undo_file(path: Path, entry: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""One gRPC call over a Unix socket. Hosts have neither crictl nor a gRPC library, and nothing may be installed to probe."""
+"""One gRPC call over a Unix socket. Hosts have neither crictl nor a gRPC library, and a probe installs nothing."""
 
 from __future__ import annotations
 

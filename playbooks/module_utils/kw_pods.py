@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from .kw_cri import Cri
-from .kw_host import Failure, log, require, until
+from .kw_host import Failure, log, require, run, until
 from .kw_kube import MANIFESTS, get, kubectl
 
 COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
@@ -13,6 +13,18 @@ COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-schedul
 
 def present() -> list[str]:
     return [name for name in COMPONENTS if (MANIFESTS / f"{name}.yaml").exists()]
+
+
+def stop(runtime: str) -> None:
+    """Clients first, so that none lingers on a lost etcd. A running kubelet starts them again."""
+    for name in reversed(COMPONENTS):
+        if "dockershim" in runtime:
+            # That socket is the kubelet's own.
+            for container in run("docker", "ps", "--quiet", f"--filter=name=k8s_{name}_").split():
+                run("docker", "stop", container)
+        elif container := Cri(runtime).running([name]).get(name, ""):
+            Cri(runtime).stop(container, 5)
+    log.append("stopped the control plane's containers")
 
 
 def settle(runtime: str, version: str, steady: float = 5, seconds: int = 300) -> None:

@@ -16,7 +16,7 @@ ORIGINALS = HOME / "originals"
 
 
 def load() -> dict[str, Any]:
-    empty = {"format": FORMAT, "begun": [], "finished": [], "files": {}, "undo": [], "images": []}
+    empty = {"format": FORMAT, "begun": [], "finished": [], "files": {}, "folders": [], "undo": [], "images": []}
     return {**empty, **json.loads(read(STATE))} if STATE.exists() else empty
 
 
@@ -44,6 +44,7 @@ def finish(state: dict[str, Any], *work: str) -> None:
 def claim(state: dict[str, Any], path: Path, content: str | None = None) -> None:
     """Note a file before it is written, so that a reset can remove it or put the operator's back."""
     entry = state["files"].setdefault(str(path), {"existed": path.exists()})
+    state["folders"] = sorted({*state["folders"], *(str(each) for each in path.parents if not each.exists())})
     kept = original(path)
     if entry["existed"] and content is not None and not kept.exists():
         write(kept, path.read_bytes(), path.stat().st_mode & 0o777)

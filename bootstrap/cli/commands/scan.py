@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bootstrap.cli.options import DEFAULT_FILE, Ignore, Output
-from bootstrap.cli.output import Format, finish
+from bootstrap.cli.options import DEFAULT_FILE, Ignore, Login, Reading, with_shared_options
+from bootstrap.cli.output import finish
 from bootstrap.core.findings import Finding, waive
 from bootstrap.core.text import counted
 from bootstrap.core.versions import Minor, Version
@@ -22,7 +22,9 @@ _OLDEST_TARGET = Minor(1, 10)
 
 
 @app.command()
+@with_shared_options
 def scan(
+    login: Login,
     target: Annotated[str, typer.Option("--target", metavar="VERSION", help="The release to check against.")],
     paths: Annotated[
         list[str] | None, typer.Argument(metavar="[PATH...|-]", help="Files, folders, or - for standard input.")
@@ -34,7 +36,6 @@ def scan(
     kubeconfig: Annotated[Path | None, typer.Option("--kubeconfig", help="Reach the cluster with this file.")] = None,
     context: Annotated[str | None, typer.Option("--context", help="The kubeconfig's context to use.")] = None,
     ignore: Ignore = None,
-    output: Output = Format.TEXT,
 ) -> None:
     """Find what a Kubernetes release breaks: removed APIs and metrics, and $ref in CRDs.
 
@@ -59,7 +60,11 @@ def scan(
     if cluster:
         if not (file or kubeconfig or context) and DEFAULT_FILE.exists():
             file = DEFAULT_FILE
-        with _over_ssh(file, waivers) if file else _by_kubeconfig(kubeconfig, context) as api:
+        with (
+            _over_ssh(Reading(**vars(login), file=file), waivers)
+            if file
+            else _by_kubeconfig(kubeconfig, context) as api
+        ):
             findings += scan_cluster(api, minor, knowledge)
         scanned.append("the cluster")
     findings += newer_than_data(knowledge, Version(*minor, 0))
@@ -68,7 +73,7 @@ def scan(
     line = f"Scanned {' and '.join(scanned)} for Kubernetes {minor}, with data of {date}."
     line += "" if findings else " No findings."
     finish(
-        output,
+        login.output,
         waive(findings, waivers) if waivers else findings,
         fields={"target": str(minor), "knowledgeDate": str(date)},
         text=Text(line + "\n" * bool(findings)),
@@ -93,13 +98,13 @@ def _check_usage(paths: bool, cluster: bool, *, over_ssh: bool, by_kubeconfig: b
         raise typer.BadParameter("name files or folders, - for standard input, or --cluster")
 
 
-def _over_ssh(file: Path, waivers: list[str]) -> "AbstractContextManager[KubeApi]":
+def _over_ssh(options: Reading, waivers: list[str]) -> "AbstractContextManager[KubeApi]":
     """Adds the file's own waivers to `waivers`."""
     from bootstrap.cli.hosts import cluster_api
     from bootstrap.config.load import load_spec
 
-    waivers += load_spec(file).cluster.ignore
-    return cluster_api(file)
+    waivers += load_spec(options.file).cluster.ignore
+    return cluster_api(options)
 
 
 def _by_kubeconfig(file: Path | None, context: str | None) -> "AbstractContextManager[KubeApi]":

@@ -28,11 +28,12 @@ FILES = """
 /var/lib/kubewright/state.json /etc/kubewright/* /etc/kubewright/haproxy/* /etc/sysctl.d/*kubewright*
 /etc/modules-load.d/*kubewright* /etc/systemd/system/kubewright* /etc/systemd/system/kubelet.service
 /etc/systemd/system/*.service.d/*.conf /etc/systemd/system/containerd.service
+/sys/class/dmi/id/sys_vendor /sys/class/dmi/id/chassis_asset_tag
 """
 PATHS = """
-/run/systemd/system /var/lib/etcd/member /etc/kubernetes/*.conf /etc/kubernetes/pki/*.key /etc/kubernetes/pki/etcd/*.key
+/run/systemd/system /var/lib/etcd/* /etc/kubernetes/*.conf /etc/kubernetes/pki/*.key /etc/kubernetes/pki/etcd/*.key
 /etc/kubernetes/tmp/* /usr/local/lib/kubewright/*/* /opt/cni/bin/* /usr/lib/cni/* /usr/libexec/cni/*
-/lib/modules/*/kernel/net/bridge/br_netfilter.ko* /sys/module/nf_tables
+/lib/modules/*/kernel/net/bridge/br_netfilter.ko* /lib/modules/*/kernel/kernel/configs.ko*
 """
 TOOLS = """
 apt-get conntrack containerd cp crictl crio ctr dnf docker dpkg ebtables ethtool firewall-cmd ip ip6tables iptables
@@ -41,7 +42,15 @@ tc ufw unshare
 """
 UNITS = "kubelet containerd crio docker cri-docker firewalld systemd-resolved kubewright-kubeadm kubewright-network"
 PROPERTIES = "Id,LoadState,ActiveState,SubState,UnitFileState,Result,ExecStart,Environment,EnvironmentFiles,MainPID"
-DISKS = "/etc/kubernetes /usr/local/lib /opt/cni/bin /var/tmp /var/lib/kubelet /var/lib/containerd /var/lib/etcd"
+DISKS = """
+/etc/kubernetes /usr/local/bin /usr/local/lib /opt/cni/bin /var/tmp /var/lib/kubelet /var/lib/kubewright /var/lib/etcd
+/var/lib/containerd /var/lib/containers /var/lib/docker
+"""
+KERNEL_CONFIG = (
+    "r=$(uname -r); zcat -f /proc/config.gz /boot/config-$r /usr/lib/modules/$r/config /lib/modules/$r/build/.config"
+    r" /usr/src/linux-headers-$r/.config | grep -E '^CONFIG_(\w+_NS|NAMESPACES|CPUSETS|MEMCG|INET|EXT4_FS|PROC_FS"
+    r"|FAIR_GROUP_SCHED|NF_TABLES|IP_VS|\w+_TARGET_REDIRECT|NETFILTER_XT_MATCH_COMMENT)=[ym]' | sort -u"
+)
 PACKAGES = ("kubeadm", "kubelet", "kubectl")
 COMMANDS = {
     "addresses": ["ip", "-json", "address"],
@@ -53,6 +62,7 @@ COMMANDS = {
     "kubeadm": ["kubeadm", "version", "--output=short"],
     "kubectl": ["kubectl", "version", "--client"],
     "iptables": ["iptables", "--wait", "5", "--list-rules"],
+    "kernel_config": ["sh", "-c", KERNEL_CONFIG],
     "ufw": ["ufw", "status"],
     "dpkg": ["dpkg-query", "--show", "--showformat=${Package} ${Version} ${db:Status-Abbrev}\\n", *PACKAGES],
     "rpm": ["rpm", "--query", "--queryformat=%{NAME} %{VERSION}-%{RELEASE} ii\\n", *PACKAGES],
@@ -94,6 +104,9 @@ def main(extra_files: list[str]) -> dict[str, Any]:
                 raw[name] = part.result()
             except (Failure, OSError, ValueError) as error:
                 raw["unread"][name] = str(error)
+    texts = raw.get("runtimes", {}).get("containerd", {}).get("files", {}).values()
+    for root in re.findall(r"(?m)^root\s*=\s*[\"'](/.+?)[\"']", "\n".join(texts)):
+        raw.get("disks", {})[root] = _disk(Path(root))
     raw["commands"] = {name: done.result().stdout for name, done in commands.items()}
     raw["time"] = [started, time.time()]
     return raw

@@ -1,0 +1,6 @@
+---
+- name: Restart control planes
+  hosts: targets
+  tasks:
+    - name: Restart the static pods
+      kw_restart: "{{ step.restart }}"
