@@ -1,2 +1,0 @@
-def plan_maintenance(*a):
-    raise NotImplementedError
