@@ -42,14 +42,6 @@ def blocking_if(condition: object) -> Severity:
     return Severity.BLOCKER if condition else Severity.WARNING
 
 
-def ignored_preflight(change: Change, name: str) -> bool:
-    lists = (
-        change.spec.get(*path, "ignorePreflightErrors", default=[])
-        for path in (("InitConfiguration", "nodeRegistration"), ("UpgradeConfiguration", "apply"))
-    )
-    return bool({each.lower() for names in lists for each in names} & {name.lower(), "all"})
-
-
 def etcd_moves(change: Change) -> Iterator[EtcdMove]:
     """From the oldest member's version. kubeadm never takes etcd back."""
     hosts = change.roster.control_planes

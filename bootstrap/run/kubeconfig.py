@@ -18,7 +18,10 @@ ADMIN = "/etc/kubernetes/admin.conf"
 
 
 def fetch_kubeconfig(spec: Spec, facts: Facts, connections: Connections) -> str:
-    """From a healthy control plane, or else from any. Raises Blocked."""
+    """The kubeconfig can come only from a control plane whose admin.conf is whole.
+
+    Healthy ones are tried first. Raises Blocked.
+    """
     hosts = sorted(make_roster(spec, facts).control_planes, key=lambda host: not host.serves_api)
     if not hosts:
         raise Blocked(*facts.failures, no_cluster())

@@ -119,7 +119,7 @@ def test_a_flag_that_kubeadm_wrote_is_no_alarm_unless_the_operator_stored_it():
     add_flag(cluster, "kube-scheduler", "--port=0")
     assert not found(cluster, "flag-removed", "1.24.3")
     store(cluster, "kubeadm-config", scheduler={"extraArgs": {"port": "0"}})
-    assert [each.object.name for each in blockers(cluster, "flag-removed", "1.24.3")] == ["kubeadm-config"]
+    assert [each.object.name for each in found(cluster, "flag-removed", "1.24.3")] == ["kubeadm-config"]
 
 
 @pytest.mark.parametrize(
@@ -128,13 +128,29 @@ def test_a_flag_that_kubeadm_wrote_is_no_alarm_unless_the_operator_stored_it():
 def test_gates_in_the_config_maps_are_held_against_the_hop(name, gate):
     cluster = running()
     store(cluster, name, featureGates={gate: True})
-    assert [each.object.name for each in blockers(cluster, "gate-removed", NEXT)] == [name]
+    assert [(each.object.name, each.severity) for each in found(cluster, "gate-removed", NEXT)] == [(name, "warning")]
+
+
+def test_a_stored_gate_blocks_as_long_as_the_file_keeps_it():
+    cluster, line = running(), f"featureGates: {{{GONE_GATE}: true}}\n"
+    store(cluster, "kubelet-config", featureGates={GONE_GATE: True})
+    cluster.hosts["w-1"]["kubelet"]["files"]["/var/lib/kubelet/config.yaml"] += line
+    assert not blockers(cluster, "gate-removed", NEXT)
+    cluster.edit("kind: KubeletConfiguration\n", f"kind: KubeletConfiguration\n{line}")
+    assert [each.object.name for each in blockers(cluster, "gate-removed", NEXT) if each.object] == ["kubelet-config"]
+
+
+def test_a_flag_that_the_plan_takes_off_every_kubelet_is_no_alarm():
+    cluster = running()
+    for host in cluster.hosts.values():
+        host["kubelet"]["files"][KUBEADMS] = host["files"][KUBEADMS] = f'KUBELET_KUBEADM_ARGS="{GONE}"\n'
+    assert not found(cluster, "flag-removed", NEXT)
 
 
 def test_a_value_that_ends_is_found():
     cluster = running("1.25.3")
     store(cluster, "kube-proxy", mode="userspace")
-    assert "mode: userspace" in blockers(cluster, "setting-refused", "1.26.3")[0].message
+    assert "mode: userspace" in found(cluster, "setting-refused", "1.26.3")[0].message
 
 
 def test_kubeadm_must_be_able_to_read_its_config_maps():

@@ -164,16 +164,6 @@ def joining_as_control_plane():
     return cluster
 
 
-@pytest.mark.parametrize(
-    ("endpoint", "id"), [("", "endpoint-absent"), ("api.test:6443", "endpoint-not-in-certificate")]
-)
-def test_a_control_plane_joins_only_through_an_endpoint_that_is_certified(endpoint, id):
-    cluster = joining_as_control_plane()
-    assert not found(cluster, id)
-    store(cluster, "kubeadm-config", controlPlaneEndpoint=endpoint)
-    assert blockers(cluster, id)
-
-
 def test_without_the_cas_key_an_upgrade_warns_and_a_join_blocks():
     upgraded, joined = running(), joining_as_control_plane()
     for cluster in (upgraded, joined):
@@ -217,13 +207,6 @@ def test_an_embedded_kubelet_certificate_is_pointed_at_the_rotated_one(tmp_path)
     (finding,) = found(cluster, "kubelet-certificate-embedded")
     mended = fixed(finding.fix, "  client-certificate-data: QQ==\n  client-key-data: Qg==\n", tmp_path)
     assert mended == f"  client-certificate: {KUBELET_PEM}\n  client-key: {KUBELET_PEM}\n"
-
-
-def test_an_unreadable_certificate_is_not_green():
-    cluster = running()
-    cluster.hosts["cp-1"]["certificates"][SERVING] = "-----BEGIN CERTIFICATE-----\nAA==\n-----END CERTIFICATE-----"
-    assert blockers(cluster, "certificate-unreadable", NEXT)
-    assert SERVING in found(cluster, "not-checked", NEXT)[0].message
 
 
 def test_an_upgrade_tells_regressions_actions_open_cves_and_what_is_unchecked():

@@ -24,21 +24,6 @@ def certificates_are_valid(change: Change) -> Iterator[Finding]:
 
 
 @check
-def certificates_can_be_read(change: Change) -> Iterator[Finding]:
-    """A certificate that cannot be read may have expired, and its component cannot read it either."""
-    for host in change.roster.members:
-        for what, reason in host.facts.unread.items():
-            if what == "certificates" or what.endswith((".crt", ".pem", ".conf")):
-                yield Finding(
-                    "certificate-unreadable",
-                    blocking_if(change.upgrading),
-                    f"{what} cannot be read: {reason}",
-                    "put it back from a backup or, if nothing uses it, move it away",
-                    host=host.address,
-                )
-
-
-@check
 def the_cluster_can_sign(change: Change) -> Iterator[Finding]:
     """Without the CA's key, an upgrade renews no certificate, and a host that joins never gets one."""
     for host in change.roster.control_planes:

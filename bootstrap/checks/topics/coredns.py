@@ -4,8 +4,9 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from bootstrap.checks.affected import ignores
 from bootstrap.checks.change import Change
-from bootstrap.checks.course import control_plane_stops, ignored_preflight
+from bootstrap.checks.course import control_plane_stops
 from bootstrap.checks.registry import check
 from bootstrap.core.documents import mapping_in
 from bootstrap.core.findings import Finding, ObjectRef, blocker
@@ -25,7 +26,7 @@ def running_version_can_be_migrated(change: Change) -> Iterator[Finding]:
     cluster = change.facts.cluster
     disabled = change.spec.get("ClusterConfiguration", "dns", "disabled")
     # Unless the add-on is off, ignoring the preflight check only moves the failure to the end of the upgrade.
-    if not cluster or (disabled and ignored_preflight(change, "CoreDNSMigration")):
+    if not cluster or (disabled and _ignored(change, "CoreDNSMigration")):
         return
     for stop, tag, wanted in _migrations(change):
         version = Version.search(tag) if re.fullmatch(r"v?\d+\.\d+\.\d+", tag) else None
@@ -49,7 +50,7 @@ def running_version_can_be_migrated(change: Change) -> Iterator[Finding]:
 def corefile_can_be_migrated(change: Change) -> Iterator[Finding]:
     """kubeadm's upgrade stops at a Corefile that it cannot read, or that has a plugin which its table lacks."""
     cluster, first = change.facts.cluster, next(_migrations(change), None)
-    if not cluster or not first or ignored_preflight(change, "CoreDNSUnsupportedPlugins"):
+    if not cluster or not first or _ignored(change, "CoreDNSUnsupportedPlugins"):
         return
     if (corefile := cluster.config_maps["coredns"].get("Corefile")) is None:
         message, fix = "it has no key Corefile, which kubeadm reads", "keep CoreDNS's config under that key"
@@ -87,6 +88,10 @@ def _migrations(change: Change) -> Iterator[tuple[Version, str, Version]]:
             yield stop, tag, Version.parse(own)
         if change.images(stop).coredns:
             tag = change.spec.get("ClusterConfiguration", "dns", "imageTag", default=own)
+
+
+def _ignored(change: Change, preflight: str) -> bool:
+    return all(ignores(change, host, preflight) for host in change.roster.control_planes)
 
 
 def _repository(image: str) -> str:

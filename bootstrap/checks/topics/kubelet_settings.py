@@ -11,6 +11,8 @@ from bootstrap.checks.course import kubelet_stops
 from bootstrap.checks.in_force import config_faults, flag_faults
 from bootstrap.checks.kubelet_command import Flag, configured_flags, host_files
 from bootstrap.checks.registry import check
+from bootstrap.checks.settings.kubelet_flags import flag_edits
+from bootstrap.checks.settings.parts import FLAGS_FILE
 from bootstrap.config.kubeadm import kubelet_configuration
 from bootstrap.core.documents import mapping_in
 from bootstrap.core.findings import Finding
@@ -19,7 +21,6 @@ from bootstrap.knowledge.settings import SettingFault
 from bootstrap.probe.host import KUBELET_CONFIG
 from bootstrap.probe.roster import Host
 
-KUBEADM_FLAGS = "/var/lib/kubelet/kubeadm-flags.env"
 RESTART = "systemctl daemon-reload && systemctl restart kubelet"
 # The one minor whose kubeadm takes the flag out of its file.
 CLEARED_IN = {"container-runtime": Minor(1, 26), "pod-infra-container-image": Minor(1, 35)}
@@ -27,12 +28,16 @@ CLEARED_IN = {"container-runtime": Minor(1, 26), "pod-infra-container-image": Mi
 
 @check
 def flags_are_still_taken(change: Change) -> Iterator[Finding]:
+    # The plan sets these as the file has them, and the file has a check of its own.
+    edits = dict(flag_edits(change))
     for host in change.roster.members:
         stops, configured = kubelet_stops(change, host), configured_flags(host.facts)
         running = host.facts.kubelet.flags if host.facts.kubelet else ()
         for flag in configured:
+            if flag.file == FLAGS_FILE and flag.name in edits.get(host, ()):
+                continue
             for fault in flag_faults(change, "kubelet", flag.name, flag.value, stops):
-                if not (fault.written_by_kubeadm and flag.file == KUBEADM_FLAGS and _cleared(flag.name, stops)):
+                if not (fault.written_by_kubeadm and flag.file == FLAGS_FILE and _cleared(flag.name, stops)):
                     fix = _removal(host, flag, fault, restart=(flag.name, flag.value) in running)
                     yield fault.finding(host=host.address, file=flag.file, fix=fix or fault.unplaced.fix)
         for name, value in sorted(set(running) - {(flag.name, flag.value) for flag in configured}):
@@ -63,10 +68,15 @@ def _removal(host: Host, flag: Flag, fault: SettingFault, *, restart: bool) -> s
 
 @check
 def config_files_are_still_taken(change: Change) -> Iterator[Finding]:
+    stored = change.facts.cluster.kubelet_configuration if change.facts.cluster else {}
     for host in change.roster.members:
+        stops = kubelet_stops(change, host)
+        # What kubeadm's file has from the ConfigMap is told there, once.
+        shared = list(config_faults(change, "kubelet", stored, stops))
         for path, config in _config_files(host):
-            for finding in config_faults(change, "kubelet", config, kubelet_stops(change, host)):
-                yield replace(finding, host=host.address, file=path)
+            for finding in config_faults(change, "kubelet", config, stops):
+                if path != KUBELET_CONFIG or finding not in shared:
+                    yield replace(finding, host=host.address, file=path)
 
 
 def _config_files(host: Host) -> Iterator[tuple[str, Mapping[str, Any]]]:
@@ -83,16 +93,14 @@ def _config_files(host: Host) -> Iterator[tuple[str, Mapping[str, Any]]]:
 @check
 def waiting_kubelets_could_restart(change: Change) -> Iterator[Finding]:
     """A worker that waits gets the new config all the same, and its old kubelet would exit on it after a reboot."""
-    stored = change.facts.cluster.kubelet_configuration if change.facts.cluster else {}
     for host in filter(change.waits, change.roster.members):
         if not (old := host.kubelet_version) or old >= change.target:
             continue
-        for config in (stored, kubelet_configuration(change.spec)):
-            for finding in config_faults(change, "kubelet", config, [old]):
-                yield Finding(
-                    "waiting-kubelet-unstartable",
-                    finding.severity,
-                    f"its kubelet stays at {old}, and gets the new config: {finding.message}",
-                    f"add {host.name} to --nodes, or make that setting once every kubelet is upgraded",
-                    host=host.address,
-                )
+        for finding in config_faults(change, "kubelet", kubelet_configuration(change.spec), [old]):
+            yield Finding(
+                "waiting-kubelet-unstartable",
+                finding.severity,
+                f"its kubelet stays at {old}, and gets the new config: {finding.message}",
+                f"add {host.name} to --nodes, or make that setting once every kubelet is upgraded",
+                host=host.address,
+            )

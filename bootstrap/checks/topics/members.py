@@ -2,9 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
-from urllib.parse import urlsplit
 
-from bootstrap.checks.certificates import SERVING, is_served_as
 from bootstrap.checks.change import Change
 from bootstrap.checks.course import (
     blocking_if,
@@ -119,33 +117,3 @@ def kubeadm_finds_the_control_planes(change: Change) -> Iterator[Finding]:
             else:
                 continue
             yield blocker("mirror-pod-missing", message, fix, host=host.address, file=pod.path)
-
-
-@check
-def control_planes_join_through_an_endpoint(change: Change) -> Iterator[Finding]:
-    """kubeadm adds no control plane to a cluster that was made without a shared endpoint."""
-    if change.stored and not change.stored.get("controlPlaneEndpoint"):
-        for host in joining_control_planes(change):
-            yield blocker(
-                "endpoint-absent",
-                "it cannot join as a control plane: the cluster was made without a controlPlaneEndpoint",
-                "list it under workers; or first give the cluster an endpoint by hand: in kubeadm-config, "
-                "cluster-info, the API server's certificate and every kubeconfig",
-                host=host.address,
-            )
-
-
-@check
-def certificates_name_the_endpoint(change: Change) -> Iterator[Finding]:
-    """A host that joins refuses an API server whose certificate lacks the endpoint's name."""
-    name = urlsplit(f"//{change.stored.get('controlPlaneEndpoint') or ''}").hostname
-    for host in change.roster.control_planes:
-        if name and SERVING in host.facts.certificates and not is_served_as(host, name):
-            yield Finding(
-                "endpoint-not-in-certificate",
-                blocking_if(change.roster.joining or change.upgrading),
-                f"the API server's certificate does not name the endpoint {name}",
-                f"add {name} to apiServer.certSANs, and run `kubewright apply` with no other change",
-                host=host.address,
-                file=SERVING,
-            )

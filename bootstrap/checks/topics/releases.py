@@ -95,6 +95,3 @@ def _unchecked(change: Change) -> Iterator[str]:
         yield f"whether {change.endpoint} steers clients away from an API server that restarts"
     if any(newer_than_data(change.knowledge, change.target)):
         yield f"what {change.target} changes: it is newer than the data of {change.knowledge.date}"
-    for host in change.roster.hosts:
-        if host.facts.unread:
-            yield f"on {host.address}: {', '.join(host.facts.unread)}"

@@ -8,26 +8,50 @@ from bootstrap.checks.change import Change
 from bootstrap.checks.course import control_plane_stops, etcd_moves
 from bootstrap.checks.in_force import config_faults, flag_faults
 from bootstrap.checks.registry import check
+from bootstrap.checks.settings.difference import difference
+from bootstrap.checks.settings.written import SECTIONS
+from bootstrap.config.settings import CLUSTER, KUBELET, PROXY, nested
 from bootstrap.core.documents import mapping_in
-from bootstrap.core.findings import Finding, ObjectRef, blocker
+from bootstrap.core.findings import Finding, ObjectRef, Severity, blocker
 from bootstrap.knowledge.notes import requirements
 from bootstrap.knowledge.settings import SettingFault
 
-SECTIONS = {
-    "kube-apiserver": ("apiServer",),
-    "kube-controller-manager": ("controllerManager",),
-    "kube-scheduler": ("scheduler",),
-    "etcd": ("etcd", "local"),
-}
-_THEN = "do so in the config file, and run `kubewright apply` before the upgrade"
-
 
 @check
-def stored_flags_are_still_taken(change: Change) -> Iterator[Finding]:
+def stored_settings_are_still_taken(change: Change) -> Iterator[Finding]:
+    if not (cluster := change.facts.cluster):
+        return
+    stored = {
+        CLUSTER: cluster.configuration,
+        KUBELET: cluster.kubelet_configuration,
+        PROXY: cluster.proxy_configuration,
+    }
+    faults = list(_stored_faults(change, stored, cluster.kubelet_config_map))
+    if not faults or not (now := difference(change)):
+        return
+    # The plan stores the file's settings before it upgrades.
+    after = {kind: nested(settings) for kind, settings in now.after.items()}
+    kept = list(_stored_faults(change, after, cluster.kubelet_config_map))
+    for fault in faults:
+        if fault in kept:
+            yield replace(fault, fix=f"in {change.spec.path.name}, {fault.fix}")
+        else:
+            fix = f"go on: {change.spec.path.name} does not have it, so the plan takes it out first"
+            yield replace(fault, severity=Severity.WARNING, fix=fix)
+
+
+def _stored_faults(change: Change, configs: Mapping[str, Mapping[str, Any]], kubelet_map: str) -> Iterator[Finding]:
     for component in SECTIONS:
-        for name, value in _extra_arguments(change.stored, component):
+        for name, value in _extra_arguments(configs[CLUSTER], component):
             for fault in _faults(change, component, name, value):
-                yield fault.finding(object=_config_map("kubeadm-config"), fix=f"{fault.unplaced.fix}; {_THEN}")
+                yield fault.finding(object=_config_map("kubeadm-config"))
+    for kind, component, name in (
+        (CLUSTER, "kubeadm", "kubeadm-config"),
+        (KUBELET, "kubelet", kubelet_map),
+        (PROXY, "kube-proxy", "kube-proxy"),
+    ):
+        for finding in config_faults(change, component, configs[kind], control_plane_stops(change)):
+            yield replace(finding, object=_config_map(name))
 
 
 @check
@@ -51,20 +75,6 @@ def _extra_arguments(configuration: Mapping[str, Any], component: str) -> list[t
 def _faults(change: Change, component: str, name: str, value: str) -> list[SettingFault]:
     etcd = max((move.after for move in etcd_moves(change)), default=None) if component == "etcd" else None
     return flag_faults(change, component, name, value, control_plane_stops(change), etcd)
-
-
-@check
-def stored_configs_are_still_taken(change: Change) -> Iterator[Finding]:
-    if not (cluster := change.facts.cluster):
-        return
-    stops = control_plane_stops(change)
-    for component, name, config in (
-        ("kubeadm", "kubeadm-config", cluster.configuration),
-        ("kubelet", cluster.kubelet_config_map, cluster.kubelet_configuration),
-        ("kube-proxy", "kube-proxy", cluster.proxy_configuration),
-    ):
-        for finding in config_faults(change, component, config, stops):
-            yield replace(finding, object=_config_map(name), fix=f"{finding.fix}; {_THEN}")
 
 
 @check
