@@ -5,6 +5,7 @@ from typing import Any
 
 from bootstrap.artifacts.needs import Image, tool
 from bootstrap.checks.change import Change
+from bootstrap.checks.kubelet_command import configured_flags
 from bootstrap.config.dump import dump
 from bootstrap.config.kubeadm import kubelet_configuration
 from bootstrap.core.versions import Minor, Version
@@ -17,8 +18,9 @@ from bootstrap.probe.roster import Host
 
 FOLDER = "/var/lib/kubewright-rehearsal"
 MIB = 1 << 20
-# The first two would have it wait for the live kubelet's lock.
-LEFT_OUT = ("lock-file", "exit-on-lock-contention", *CLEARED_BY_KUBEADM)
+KUBEADMS_FLAGS = "/var/lib/kubelet/kubeadm-flags.env"
+# They name a folder that the sandbox hides.
+LOCKING = ("lock-file", "exit-on-lock-contention")
 NAMING_FILES = ("kubeconfig", "config-dir", "cert-dir", "-file", "File")
 
 
@@ -91,9 +93,13 @@ def _control_plane(change: Change, host: Host, version: Version, uploads: dict[s
 
 
 def _kubelet(change: Change, host: Host, version: Version, uploads: dict[str, object]) -> dict[str, Any]:
-    """With the host's own flags, and its config as the file would make it."""
+    """With the flags that its next start would give it, and its config as the file would make it."""
     found = host.facts.kubelet
-    flags = [(name, value) for name, value in (found.flags if found else ()) if name not in LEFT_OUT]
+    flags = [
+        (name, value)
+        for name, value, file in configured_flags(host.facts)
+        if name not in LOCKING and not (name in CLEARED_BY_KUBEADM and file == KUBEADMS_FLAGS)
+    ]
     if host.facts.cgroup_v2 and version.branch >= Minor(1, 31):
         # With the cgroups hidden, it takes the host for one with v1.
         flags.append(("fail-cgroupv1", "false"))

@@ -21,9 +21,10 @@ USER = 60999
 LARGEST_FILE = 4 << 20
 MOST_COPIED = 256 << 20
 GLIBC = re.compile(r"ld-linux.*|lib(c|dl|m|pthread|resolv|rt)\.so\.\d")
+# klog puts a value of several lines between < and >, and indents them.
 FATAL = re.compile(
-    r'(?m)(?:"command failed" err=|^[Ee]rror:? |^F\d{4} [^\]]*\] |^panic: |"level":"(?:fatal|panic)",)(.+)'
-    r'|^((?:flag provided but not defined|invalid (?:boolean )?value ").+)'
+    r'(?m)(?:"(?:command failed|Error starting controllers)" err=<?|^[Ee]rror:? |^F\d{4} [^\]]*\] |^panic: '
+    r'|"level":"(?:fatal|panic)",|^(?=flag provided but not defined|invalid (?:boolean )?value "))(.*(?:\n\t.*)*)'
 )
 
 
@@ -145,14 +146,15 @@ class Program(subprocess.Popen):  # type: ignore[type-arg]
 
     def last_words(self) -> str:
         said = self.output().strip()
-        fatal = ["".join(groups) for groups in FATAL.findall(said)]
-        return quotable(fatal[0] if fatal else said.rpartition("\n")[2] or f"it ended with status {self.returncode}")
+        fatal = FATAL.search(said)
+        return quotable(fatal[1] if fatal else said.rpartition("\n")[2] or f"it ended with status {self.returncode}")
 
 
 def quotable(error: str) -> str:
     """A decoder's error can end with all that it was given, which may be a Secret or a file of keys."""
-    error = re.sub(r"(?s)(is missing) in .*|, path: &TypeMeta.*", r"\1", error).replace('\\"', '"')
-    return re.sub(r"[A-Za-z0-9+/]{22,}={1,2}", "****", error).strip()[:600]
+    error = re.sub(r"(is missing) in .*|, path: &TypeMeta.*", r"\1", " ".join(error.split()))
+    error = re.sub(r'^"(.*?)"?$', r"\1", error).replace('\\"', '"')
+    return re.sub(r"[A-Za-z0-9+/]{22,}={1,2}", "****", error)[:600]
 
 
 def _content(tar: tarfile.TarFile, member: str | tarfile.TarInfo) -> IO[bytes]:
