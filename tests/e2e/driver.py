@@ -6,6 +6,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import yaml
+
 from tests.lab import site
 from tests.lab.node import Node
 
@@ -55,6 +57,49 @@ class Lab:
 
     def address(self, node):
         return Node(node).address
+
+    def change(self, *arguments, **options):
+        """The report of a run that must succeed."""
+        return json.loads(self.kubewright(*arguments, "--yes", "-o", "json", **options).stdout)
+
+    def reaches(self, node, ssh, *flags, env=None):
+        """The report of an apply that logs in to `node` with these settings, and has a small repair to make there."""
+        first, *rest = yaml.safe_load_all(self.config.read_text())
+        first["workers"] = [{"address": each, "ssh": ssh} if each == node else each for each in first["workers"]]
+        (self.folder / "reaches.yaml").write_text(yaml.safe_dump_all([first, *rest]))
+        self.ssh(node, "rm -f /etc/modules-load.d/kubewright.conf")
+        return self.json("apply", "-f", "reaches.yaml", "--yes", *flags, env=env)
+
+    def versions(self, on="cp-1"):
+        """The API server's, and every kubelet's."""
+        server = json.loads(self.kubectl("get", "--raw", "/version", on=on).stdout)["gitVersion"]
+        nodes = self.get("nodes", on=on)["items"]
+        return {server, *(node["status"]["nodeInfo"]["kubeletVersion"] for node in nodes)}
+
+    def deploy_web(self):
+        self.kubectl("apply", "--filename=-", input=Path(__file__).with_name("web.yaml").read_text())
+        self.kubectl("rollout", "status", "deployment/web", "--timeout=120s")
+
+    def web_answers(self, on="cp-1"):
+        address = self.get("service", "web", on=on)["spec"]["clusterIP"]
+        fetch = f"import urllib.request as u; print(u.urlopen('http://{address}', timeout=2).read().decode())"
+        return self.ssh(on, "python3", check=False, input=fetch).stdout.strip() == "ok"
+
+    def processes(self, node):
+        """The daemons and containers, each with its pid, which a restart changes."""
+        names = "kubelet,containerd,etcd,kube-apiserver,kube-controller,kube-scheduler,kube-proxy,coredns,pause"
+        return set(self.ssh(node, f"ps -C {names} -o pid=,comm=").stdout.splitlines())
+
+    def files(self, node):
+        """Size and time of every file, but for logs and what the running cluster itself keeps changing."""
+        busy = ("/var/log", "/var/lib/containerd", "/var/lib/etcd", "/var/lib/kubelet/pods", "/var/lib/systemd")
+        pruned = " -o ".join(f"-path {path}" for path in busy)
+        listing = f"find / /var -xdev \\( {pruned} \\) -prune -o ! -type d -printf '%p %s %T@\\n'"
+        return set(self.ssh(node, listing).stdout.splitlines())
+
+
+def ids(report, severity="blocker"):
+    return sorted({finding["id"] for finding in report["findings"] if finding["severity"] == severity})
 
 
 def eventually(condition, seconds=120):

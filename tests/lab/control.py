@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from tests.lab import images, mirror, node, parts, site
 from tests.lab.home import BUNDLES, LIVE, note, write
@@ -64,7 +65,7 @@ def config_text(control_planes, workers, version, bundle=None):
     )
 
 
-def up(control_planes, workers, version, runtimes=("containerd",)):
+def up(control_planes, workers, version, runtimes=("containerd",), bundler=None):
     """Bare hosts, which take `runtimes` in turn. Returns the path of their config file."""
     down()
     with ThreadPoolExecutor() as pool:
@@ -77,7 +78,7 @@ def up(control_planes, workers, version, runtimes=("containerd",)):
     first = [f"cp-{number + 1}" for number in range(control_planes)]
     rest = [f"w-{number + 1}" for number in range(workers)]
     with ThreadPoolExecutor(4) as pool:
-        packed = pool.submit(bundle, version)
+        packed = pool.submit(bundler or partial(bundle, version))
         note(f"booting {', '.join(first + rest)}")
         list(pool.map(node.Node.create, map(node.Node, first + rest), itertools.cycle(runtimes)))
     write(CONFIG, config_text(first, rest, version, packed.result()))
