@@ -23,18 +23,25 @@ from bootstrap.core.versions import Minor
 from bootstrap.knowledge.base import Knowledge
 from bootstrap.probe.cluster import ClusterFacts
 from bootstrap.probe.facts import Facts
+from bootstrap.probe.host import CA
 from bootstrap.probe.roster import Roster, make_roster
 
 OLDEST = Minor(1, 19)
 
 
 def refuse_unadoptable(facts: Facts, address: str) -> None:
-    """Without kubeadm's stored configuration, or before 1.19, there is nothing that Kubewright could work from."""
+    """Kubewright works from kubeadm's stored configuration and the CA in its usual place, and from 1.19 on."""
     version = facts.cluster and facts.cluster.stored_version
     if not version:
         message = "the ConfigMap kube-system/kubeadm-config is missing, or holds no ClusterConfiguration with a version"
         fix = "on this host, with the config that made the cluster: kubeadm init phase upload-config all --config FILE"
         raise Blocked(blocker("adopt-no-configuration", message, fix, host=address))
+    if not facts.hosts[address].ca_hash:
+        message, fix = (
+            f"it has no {CA}, where Kubewright looks for a cluster's CA",
+            "link the certificates' folder there",
+        )
+        raise Blocked(blocker("adopt-no-authority", message, fix, host=address))
     if version.branch < OLDEST:
         message = f"the cluster runs {version}, and Kubewright works from {OLDEST}"
         raise Blocked(blocker("adopt-too-old", message, f"take it to {OLDEST} with kubeadm first", host=address))
@@ -67,8 +74,8 @@ def adopted_text(facts: Facts, addresses: Mapping[str, str], *, name: str | None
 
 def adoption_findings(spec: Spec, facts: Facts, knowledge: Knowledge) -> list[Finding]:
     roster = make_roster(spec, facts)
-    assert roster.newest_version
-    change = Change(spec, facts, roster, knowledge, Supplies(False, {}), roster.newest_version)
+    assert spec.version
+    change = Change(spec, facts, roster, knowledge, Supplies(False, {}), spec.version)
     return [*check_spec(spec, change.version, knowledge, facts.taken.date()), *hand_edits_are_in_the_file(change)]
 
 

@@ -122,13 +122,14 @@ def _following(kind: str, cluster: Settings) -> dict[str, Any]:
 def _leaves(data: Any, type_: str, key: Key) -> Iterator[tuple[Key, Any]]:
     name = key[-1] if key else ""
     if isinstance(data, list) and name in ("extraArgs", *_NAMES, *_ENTRIES):
-        for item in data:
+        entries = [item for item in data if isinstance(item, Mapping) and isinstance(item.get("name"), str)]
+        for item in data if name in _NAMES else entries:
             if name in _NAMES:
                 yield (*key, certificate_name(str(item))), True
             elif name in _ENTRIES:
                 yield (*key, item["name"]), _canonical(item, type_[1:-1])
             else:
-                same = (each for each in data if each["name"] == item["name"])
+                same = (each for each in entries if each["name"] == item["name"])
                 yield (*key, item["name"]), tuple(str(each.get("value") or "") for each in same)
     elif isinstance(data, Mapping) and type_ in structures():
         for field, described in structures()[type_].items():

@@ -13,6 +13,7 @@ from bootstrap.plan.network import route_pods
 from bootstrap.plan.objects import apply_objects
 from bootstrap.plan.prepare import prepare, tool_files
 from bootstrap.plan.proof import prove
+from bootstrap.plan.reconfigure import kubeadm_file, reconfigure, reconfigure_upgraded
 from bootstrap.plan.stage import questions, stage
 from bootstrap.plan.steps import Step
 from bootstrap.plan.upgrade import upgrade_to
@@ -41,8 +42,10 @@ def _changes(change: Change) -> Iterator[Step]:
     yield from prepare(change, members, "prepare-members")
     if not change.upgrading:
         yield from load_images(change, members, change.version, "images-members", new=False)
+    yield from reconfigure(change)
     for version in change.stops:
         yield from upgrade_to(change, version)
+        yield from reconfigure_upgraded(change, version)
 
     yield from prepare(change, joining)
     yield from load_images(change, joining, change.target, "images", new=True)
@@ -67,7 +70,7 @@ def _releases(change: Change) -> dict[Host, list[Version]]:
 
 
 def _files(change: Change, host: Host, releases: list[Version]) -> dict[str, Artifact]:
-    files = tool_files(change, host)
+    files = tool_files(change, host) | kubeadm_file(change, host)
     for version in releases:
         files |= binaries.release_files(change, host, version)
     if host is snapshot_host(change) and any(map(change.control_planes_behind, change.stops)):

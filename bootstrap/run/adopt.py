@@ -51,7 +51,7 @@ def adopt(
     facts = replace(facts, hosts=hosts)
     text = adopted_text(facts, addresses, name=name, ssh=first.ssh, bundle=bundle)
     spec, faults = read_spec(file, text.encode())
-    more = adoption_findings(spec, facts, load_knowledge()) if spec and spec.declared_cluster else ()
+    more = adoption_findings(spec, facts, load_knowledge()) if spec and spec.declared_cluster and spec.version else ()
     return Adoption(text, (*findings, *faults, *more))
 
 

@@ -95,8 +95,8 @@ def _new_images(change: Change, now: Difference) -> Iterator[tuple[Part, str]]:
             yield part, image
 
 
-def after_upgrade(change: Change, first: Difference) -> Difference:
-    """What is left once `first` is done and the target runs."""
+def after_hop(change: Change, first: Difference, version: Version) -> Difference:
+    """What more can be done once `first` is done, and the hop to `version`."""
 
     def done(part: Part) -> Part:
         stays = {key: value for key, value in part.found.items() if key in part.own or not part.follows(key)}
@@ -106,5 +106,6 @@ def after_upgrade(change: Change, first: Difference) -> Difference:
     # An upgrade moves the old default registry on by itself.
     cluster = {key: value for key, value in first.after[CLUSTER].items() if value != "k8s.gcr.io"}
     before = {**first.after, CLUSTER: cluster}
-    after = wanted.in_file(change, change.target, before)
-    return Difference(change.target, before, after, tuple(map(done, first.parts)))
+    then = replace(change, version=version, hops=tuple(hop for hop in change.hops if hop > version))
+    found = tuple(map(done, first.parts))
+    return Difference(version, before, wanted.before_upgrade(then, before, found), found)

@@ -33,7 +33,7 @@ def flag_edits(change: Change, version: Version | None = None) -> Iterator[tuple
     groups: dict[tuple[bool, str], list[Host]] = {}
     for host in change.roster.members:
         if FLAGS_FILE in host.facts.files:
-            groups.setdefault((host.control_plane, _source(change, host)), []).append(host)
+            groups.setdefault((host.control_plane, source_of(change, host)), []).append(host)
     for (_, kind), hosts in groups.items():
         listed = next(each for each in flag_lists(change.spec) if each.component == "kubelet" and each.path[0] == kind)
         given = grouped(flag for flag in listed.flags if flag[0] not in (*PER_HOST_FLAGS, "provider-id"))
@@ -48,7 +48,7 @@ def flag_edits(change: Change, version: Version | None = None) -> Iterator[tuple
             yield host, {name: each for name, each in wanted.items() if sorted(each) != sorted(present.get(name, ()))}
 
 
-def _source(change: Change, host: Host) -> str:
+def source_of(change: Change, host: Host) -> str:
     """The document that its init or join was given."""
     joined = not host.control_plane or "join" in host.facts.state.finished
     return "JoinConfiguration" if joined and "JoinConfiguration" in change.spec.documents else "InitConfiguration"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import count
 from typing import Any
 
 from bootstrap.checks.change import Change
@@ -29,7 +30,7 @@ def named(key: Key) -> str:
 
 def diff_lines(title: str, keys: Iterable[Key], before: Settings, after: Settings) -> str:
     sides = (("-", before), ("+", after))
-    lines = (f"{sign}{_line(key, side[key])}" for key in keys for sign, side in sides if key in side)
+    lines = (f"{sign}{_owner(key)}{_line(key, side[key])}" for key in keys for sign, side in sides if key in side)
     return masked("\n".join((title, *lines)))
 
 
@@ -47,8 +48,18 @@ def keeping(change: Change, part: Part, keys: list[Key]) -> str:
             lines = dump(header("InitConfiguration") | {"patches": {"directory": folder}})
             documents.append(f"# Merge into {change.spec.path.name}, and make the folder on every host:\n{lines}")
         target = KUBELET.lower() if part.kind == KUBELET else part.name
-        documents.append(f"# Save on {part.host.address} as {folder}/{target}-kept.yaml:\n{dump(_patch(part, patch))}")
+        paths = (f"{folder}/{target}-kept{number or ''}.yaml" for number in count())
+        path = next(each for each in paths if each not in part.host.facts.files)
+        documents.append(f"# Save on {part.host.address} as {path}:\n{dump(_patch(part, patch))}")
     return masked("---\n".join(documents).rstrip())
+
+
+def _owner(key: Key) -> str:
+    return (
+        f"{key[0]}: "
+        if any(key[0] == section[0] for section in SECTIONS.values()) and named(key) != ".".join(key)
+        else ""
+    )
 
 
 def _line(key: Key, value: Any) -> str:
@@ -58,9 +69,12 @@ def _line(key: Key, value: Any) -> str:
 
 
 def _safe(key: Key, value: Any) -> Any:
-    if "extraEnvs" in key and "value" in value and _SECRET.search(key[-1]):
-        return value | {"value": "****"}
-    return ["****"] if key[0] == "staticPodURLHeader" else value
+    if isinstance(value, list):
+        return ["****" if key[0] == "staticPodURLHeader" else _safe(key, each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    secret = "value" in value and _SECRET.search(str(value.get("name")))
+    return {name: "****" if secret and name == "value" else _safe(key, each) for name, each in value.items()}
 
 
 def _needs_patch(change: Change, part: Part, key: Key) -> bool:

@@ -24,6 +24,8 @@ from bootstrap.probe.parse import parse_flags
 from bootstrap.probe.roster import Host
 
 FLAGS_FILE = "/var/lib/kubelet/kubeadm-flags.env"
+WORK, KUBELET_WORK = "reconfigure", "reconfigure kubelet"
+"""Begun in a host's state while its control plane, or its kubelet, is being reconfigured."""
 UNSTORED = "unstored "
 """In a host's state, the start of the note on a setting that Kubewright changed there and has yet to store."""
 CERTIFICATES = {
@@ -143,27 +145,36 @@ def is_external(cluster: Settings) -> bool:
 def _beside_flags(name: str, pod: Mapping[str, Any]) -> Iterator[tuple[Key, Any, bool]]:
     """Each setting, and whether it is kubeadm's own."""
     container, *others = pod["containers"]
-    volumes = {each.get("name"): each.get("hostPath") or {} for each in pod.get("volumes") or ()}
+    volumes = {each.get("name"): _mapping(each.get("hostPath")) for each in _entries(pod.get("volumes"))}
     mounts = [
         mount | {"hostPath": source.get("path"), "pathType": source.get("type")}
-        for mount in container.get("volumeMounts") or ()
+        for mount in _entries(container.get("volumeMounts"))
         for source in [volumes.get(mount.get("name"), {})]
     ]
-    listed = flatten(CLUSTER, {"scheduler": {"extraVolumes": mounts, "extraEnvs": container.get("env")}})
+    listed = flatten(CLUSTER, {"scheduler": {"extraVolumes": mounts, "extraEnvs": _entries(container.get("env"))}})
     for (_, *key), entry in listed.items():
         if key[0] == "extraEnvs":
             yield tuple(key), entry, bool(written.VARIABLES.fullmatch(key[1]))
         else:
             same_place = entry.get("hostPath") == entry.get("mountPath")
             yield tuple(key), entry, same_place and bool(written.VOLUMES.fullmatch(key[1]))
-    for kind, amounts in (container.get("resources") or {}).items():
-        for resource, amount in (amounts or {}).items():
+    for kind, amounts in _mapping(container.get("resources")).items():
+        for resource, amount in _mapping(amounts).items():
             usual = kind == "requests" and written.REQUESTS[name].get(resource) == amount
             yield (CONTAINER, "resources", kind, resource), amount, usual
     for level, fields, known in ((POD, pod, written.POD_FIELDS), (CONTAINER, container, written.CONTAINER_FIELDS)):
         yield from (((level, each), value, False) for each, value in fields.items() if not known.fullmatch(each))
     if others:
         yield (POD, "containers"), others, False
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    """A hand edit can leave anything in a field."""
+    return value if isinstance(value, dict) else {}
+
+
+def _entries(value: Any) -> list[dict[str, Any]]:
+    return list(map(_mapping, value)) if isinstance(value, list) else []
 
 
 def _is_own_name(name: str, host: Host, cluster: Settings) -> bool:

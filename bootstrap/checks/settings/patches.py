@@ -17,7 +17,8 @@ _LISTS = {"env": "extraEnvs", "volumeMounts": "extraVolumes", "volumes": "extraV
 
 def patches_folder(spec: Spec, host: Host) -> str | None:
     kinds = ("InitConfiguration", "JoinConfiguration")[:: 1 if host.control_plane else -1]
-    return next(filter(None, (spec.get(kind, "patches", "directory") for kind in kinds)), None)
+    places = [*((kind,) for kind in kinds), ("UpgradeConfiguration", "apply"), ("UpgradeConfiguration", "node")]
+    return next(filter(None, (spec.get(*place, "patches", "directory") for place in places)), None)
 
 
 def patched(spec: Spec, host: Host, target: str, manifest: Any = None) -> set[Key]:

@@ -31,7 +31,7 @@ def stored(change: Change) -> Configuration:
     return {CLUSTER: cluster, KUBELET: kubelet, PROXY: flatten(PROXY, facts.proxy_configuration, cluster)}
 
 
-def in_file(change: Change, version: Version, before: Configuration) -> Configuration:
+def _in_file(change: Change, version: Version, before: Configuration) -> Configuration:
     """As this release's kubeadm would store it. What kubeadm chose by itself last time stays."""
     spec, facts = change.spec, change.facts.cluster
     cluster = flatten(CLUSTER, to_v1beta4(for_release(change.configuration(version), version)))
@@ -56,7 +56,7 @@ def in_file(change: Change, version: Version, before: Configuration) -> Configur
 
 def before_upgrade(change: Change, before: Configuration, parts: Sequence[Part]) -> Configuration:
     """What the running release may not understand keeps its stored value, for now."""
-    wanted = {kind: dict(settings) for kind, settings in in_file(change, change.version, before).items()}
+    wanted = {kind: dict(settings) for kind, settings in _in_file(change, change.version, before).items()}
     for kind, settings in wanted.items() if change.hops else ():
         changed = [key for key in differing(before[kind], settings) if key in settings]
         waiting = [key for key in changed if _is_too_new(change, kind, key, settings[key])]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bootstrap.checks.change import Change
 from bootstrap.checks.registry import check
-from bootstrap.checks.settings.difference import Difference, after_upgrade, difference
+from bootstrap.checks.settings.difference import Difference, difference
 from bootstrap.checks.settings.lines import keeping, named
 from bootstrap.checks.settings.parts import CERTIFICATES, Part
 from bootstrap.config.settings import KUBELET, Key
@@ -13,13 +13,11 @@ from bootstrap.core.findings import Finding, blocker, warning
 
 @check
 def hand_edits_are_in_the_file(change: Change) -> Iterator[Finding]:
-    """kubeadm writes manifests and the kubelet's config anew from the configuration, and a hand edit is then lost."""
     if not (now := difference(change)):
         return
-    later = after_upgrade(change, now)
-    for part, upgraded in zip(now.parts, later.parts, strict=True):
+    for part in now.parts:
         if edited := now.edited(part):
-            yield from _edited(change, part, edited, _rewriter(change, now, part, edited, later.pending(upgraded)))
+            yield from _edited(change, part, edited, _rewriter(change, now, part, edited))
         if absent := now.absent(part):
             yield _absent(change, part, absent)
 
@@ -46,12 +44,12 @@ def _absent(change: Change, part: Part, keys: list[Key]) -> Finding:
     )
 
 
-def _rewriter(change: Change, now: Difference, part: Part, edited: list[Key], later: list[Key]) -> str | None:
+def _rewriter(change: Change, now: Difference, part: Part, edited: list[Key]) -> str | None:
     """What in this run is about to overwrite the edits."""
     host, kubelet = part.host, part.kind == KUBELET
     lags = kubelet and not host.control_plane and host in change.kubelets_behind(change.version)
     if part.name not in CERTIFICATES and (change.hops or lags or host in change.control_planes_behind(change.version)):
         return "the upgrade"
     # A reconfigure changes single settings of the kubelet's, but has kubeadm write any other file whole.
-    rewritten = set(edited) & set(now.pending(part)) if kubelet else now.is_rewritten(part) or later
+    rewritten = set(edited) & set(now.pending(part)) if kubelet else now.is_rewritten(part)
     return "applying the file" if rewritten else None

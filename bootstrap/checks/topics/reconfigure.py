@@ -1,0 +1,47 @@
+"""Whether a changed setting can be rolled out."""
+
+from collections.abc import Iterator
+
+from bootstrap.checks.change import Change
+from bootstrap.checks.registry import check
+from bootstrap.checks.settings.difference import difference
+from bootstrap.checks.settings.kubelet_flags import flag_edits, flag_note, source_of
+from bootstrap.checks.settings.parts import FLAGS_FILE, WORK, written_flags
+from bootstrap.checks.settings.written import SECTIONS
+from bootstrap.config.dump import dump
+from bootstrap.config.kinds import header
+from bootstrap.config.settings import nested
+from bootstrap.core.findings import Finding, blocker, warning
+from bootstrap.core.text import masked
+
+
+@check
+def control_planes_can_restart(change: Change) -> Iterator[Finding]:
+    """With one control plane down, restarting another can cost etcd its quorum."""
+    down = [host for host in change.roster.control_planes if not host.serves_api and WORK not in host.facts.state.begun]
+    if down and (now := difference(change)) and any(now.is_rewritten(p) for p in now.parts if p.name in SECTIONS):
+        for host in down:
+            yield blocker(
+                "reconfigure-unhealthy",
+                "its API server is not ready, and the file's changes restart the control planes in turn",
+                "mend it first; if the change is what mends it, waive this, and this host goes first",
+                host=host.address,
+            )
+
+
+@check
+def dropped_kubelet_flags_are_meant(change: Change) -> Iterator[Finding]:
+    """No record says whether a kubelet flag was taken out of the file or put on the host by hand, and it is removed."""
+    for host, edits in flag_edits(change):
+        dropped = [
+            name for name, values in edits.items() if not values and flag_note(name) not in host.facts.state.begun
+        ]
+        if dropped:
+            flags = nested({("extraArgs", name): written_flags(host)[name] for name in dropped})["extraArgs"]
+            lines = dump(header(source_of(change, host)) | {"nodeRegistration": {"kubeletExtraArgs": flags}})
+            yield warning(
+                "kubelet-flag-dropped",
+                f"{FLAGS_FILE} has {', '.join(f'--{name}' for name in dropped)}: not in the file, so it is removed",
+                masked(f"# To keep it, merge into {change.spec.path.name}:\n{lines}".rstrip()),
+                host=host.address,
+            )
