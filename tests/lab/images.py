@@ -8,6 +8,8 @@ import re
 import tarfile
 from pathlib import Path
 
+from bootstrap.core.versions import Version
+from bootstrap.knowledge.base import load_knowledge
 from tests.lab import parts
 from tests.lab.home import PARTS, REGISTRY, building, sh, write
 
@@ -35,17 +37,25 @@ exec /coredns -conf /dev/shm/Corefile
 """
 
 
-def publish_release(version, coredns_tag, pause_tag):
-    binaries = parts.kubernetes(version)
-    for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler"):
-        image = _image(f"{name}-{version}", lambda name=name: _programs(binaries / name))
-        publish(image, name, f"v{version}")
-    publish(_image(f"kube-proxy-{version}", lambda: _kube_proxy(binaries)), "kube-proxy", f"v{version}")
-    publish(_image("etcd", lambda: _programs(*etcd_programs())), "etcd", ETCD_TAG)
-    publish(_image("pause", _pause, "/pause"), "pause", pause_tag)
-    publish(_image("coredns", _coredns, "/entry"), "coredns/coredns", coredns_tag)
-    publish(_image("haproxy", _haproxy), "library/haproxy", HAPROXY.rpartition(":")[2])
-    publish(_image("busybox", _busybox), "busybox", "1")
+def release(version):
+    """The images of a release, by repository and tag."""
+    binaries, tags = parts.kubernetes(version), load_knowledge().image_tags(Version.parse(version))
+    found = {
+        f"{name}:v{version}": _image(f"{name}-{version}", lambda name=name: _programs(binaries / name))
+        for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
+    }
+    return found | {
+        f"kube-proxy:v{version}": _image(f"kube-proxy-{version}", lambda: _kube_proxy(binaries)),
+        f"etcd:{ETCD_TAG}": _image("etcd", lambda: _programs(*etcd_programs())),
+        f"pause:{tags.pause}": _image("pause", _pause, "/pause"),
+        f"coredns/coredns:{tags.coredns}": _image("coredns", _coredns, "/entry"),
+    }
+
+
+def publish_release(version):
+    others = {HAPROXY.removeprefix("docker.io/"): _image("haproxy", _haproxy), "busybox:1": _image("busybox", _busybox)}
+    for name, image in (release(version) | others).items():
+        publish(image, *name.split(":"))
 
 
 def etcd_programs():
@@ -71,15 +81,22 @@ def publish(image, repository, tag):
 
 
 def busybox_archive():
+    return archive("busybox", lambda: {BUSYBOX: _image("busybox", _busybox)})
+
+
+def archive(name, images):
     """In `docker save` form, which containerd reads too."""
-    archive = PARTS / "busybox-archive" / "busybox.tar"
-    if not archive.exists():
-        image = _image("busybox", _busybox)
-        listing = [{"Config": "config", "RepoTags": [BUSYBOX], "Layers": ["layer"]}]
-        files = {"manifest.json": json.dumps(listing).encode(), "config": image / "config", "layer": image / "layer"}
-        with building(archive.parent) as partial:
-            write(partial / archive.name, tarred(files))
-    return archive
+    path = PARTS / f"{name}-archive" / f"{name}.tar"
+    if not path.exists():
+        named = images()
+        listing = [
+            {"Config": f"{at.name}/config", "RepoTags": [tag], "Layers": [f"{at.name}/layer"]}
+            for tag, at in named.items()
+        ]
+        files = {f"{at.name}/{part}": at / part for at in named.values() for part in ("config", "layer")}
+        with building(path.parent) as partial:
+            write(partial / path.name, tarred(files | {"manifest.json": json.dumps(listing).encode()}))
+    return path
 
 
 def tarred(files):

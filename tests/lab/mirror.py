@@ -4,7 +4,6 @@ import gzip
 import hashlib
 
 from bootstrap.core.versions import Version
-from bootstrap.knowledge.base import load_knowledge
 from tests.lab import images, parts
 from tests.lab.home import MIRROR, write
 
@@ -16,8 +15,7 @@ RELEASES = MIRROR / "dl.k8s.io/release"
 def publish(version):
     """Offer a Kubernetes release, and the programs that go with any, on the mirror and the registry."""
     release = Version.parse(version)
-    tags = load_knowledge().image_tags(release)
-    images.publish_release(version, tags.coredns, tags.pause)
+    images.publish_release(version)
     for name in ("kubeadm", "kubelet", "kubectl"):
         binary = parts.kubernetes(version) / name
         _offer(RELEASES / release.tag / "bin/linux/amd64" / name, binary.read_bytes, f"{name}.sha256", named=False)

@@ -75,7 +75,7 @@ def main(extra_files: list[str]) -> dict[str, Any]:
     started = time.time()
     processes = _processes()
     parts: dict[str, Callable[[], Any]] = {
-        "files": lambda: _files([*FILES.split(), *extra_files]),
+        "files": lambda: _files([*FILES.split(), *extra_files, *_scheduler_config()]),
         "paths": lambda: _matching([*PATHS.split(), *extra_files]),
         "disks": lambda: {path: _disk(Path(path)) for path in DISKS.split()},
         "listening": _listening,
@@ -121,6 +121,11 @@ def _files(patterns: Iterable[str]) -> dict[str, str]:
     return {str(path): read(path) for path in paths if path.is_file() and path.stat().st_size < 1 << 20}
 
 
+def _scheduler_config() -> list[str]:
+    path = (kw_kube.MANIFESTS / "kube-scheduler.yaml").exists() and kw_kube.flag("kube-scheduler", "config")
+    return [path] if path else []
+
+
 def _disk(path: Path) -> dict[str, Any]:
     existing = next(each for each in (path, *path.parents) if each.exists())
     stats = os.statvfs(existing)
@@ -164,16 +169,20 @@ def _kubelet(processes: dict[str, dict[str, Any]]) -> dict[str, Any] | None:
         return None
     process = processes.get("kubelet")
     argv = process["argv"] if process else []
-    named = re.findall(r"--(config|config-dir|resolv-conf)[= ](\S+)", " ".join(argv))
+    # The files may be newer than the process, and than the unit that systemd has loaded.
+    drop_ins = "\n".join(_files(["/etc/systemd/system/kubelet.service.d/*.conf"]).values())
+    environment = _files(re.findall(r"(?m)^EnvironmentFiles?=-?(\S+)", f"{shown}\n{drop_ins}"))
+    words = " ".join([*argv, drop_ins, *environment.values()])
+    named = re.findall(r"--(config|config-dir|resolv-conf)[= ]([^\s\"']+)", words)
     return {
         "path": path,
         "installed": run(path, "--version"),
         "running": attempt(process["program"], "--version").stdout if process else "",
         "argv": argv,
-        "files": _files(
-            re.findall(r"EnvironmentFiles=(\S+)", shown)
-            + [f"{value}/*.conf" if flag == "config-dir" else value for flag, value in named]
-        ),
+        "files": {
+            **environment,
+            **_files(f"{value}/*.conf" if flag == "config-dir" else value for flag, value in named),
+        },
     }
 
 
