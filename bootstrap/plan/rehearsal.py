@@ -6,6 +6,8 @@ from typing import Any
 from bootstrap.artifacts.needs import Image, tool
 from bootstrap.checks.change import Change
 from bootstrap.checks.kubelet_command import configured_flags
+from bootstrap.checks.settings.kubelet_flags import Flags, flag_edits
+from bootstrap.checks.settings.parts import FLAGS_FILE
 from bootstrap.config.dump import dump
 from bootstrap.config.kubeadm import kubelet_configuration
 from bootstrap.core.versions import Minor, Version
@@ -18,19 +20,20 @@ from bootstrap.probe.roster import Host
 
 FOLDER = "/var/lib/kubewright-rehearsal"
 MIB = 1 << 20
-KUBEADMS_FLAGS = "/var/lib/kubelet/kubeadm-flags.env"
 # They name a folder that the sandbox hides.
 LOCKING = ("lock-file", "exit-on-lock-contention")
 NAMING_FILES = ("kubeconfig", "config-dir", "cert-dir", "-file", "File")
+Pairs = list[tuple[str, str]]
 
 
 def rehearsal(change: Change) -> Iterator[Step]:
     lead = stand_in_host(change)
     hops = [stop for stop in change.stops if change.control_planes_behind(stop)]
     moving = {stop: {host for batch in change.batches(stop) for host in batch} for stop in change.stops}
+    edits = {stop: dict(flag_edits(change, stop)) for stop in change.stops}
 
     def variables(host: Host) -> dict[str, Any] | None:
-        kubelets = [stop for stop in change.stops if host in moving[stop]]
+        kubelets = {stop: _flags(host, edits[stop].get(host, {})) for stop in change.stops if host in moving[stop]}
         control_planes = hops if host is lead else []
         return _variables(change, host, kubelets, control_planes) if kubelets or control_planes else None
 
@@ -44,10 +47,12 @@ def stand_in_host(change: Change) -> Host | None:
     return min(leads, key=leads.__getitem__, default=None)
 
 
-def _variables(change: Change, host: Host, kubelets: list[Version], control_planes: list[Version]) -> dict[str, Any]:
+def _variables(
+    change: Change, host: Host, kubelets: Mapping[Version, Pairs], control_planes: list[Version]
+) -> dict[str, Any]:
     uploads: dict[str, object] = {}
     order = {
-        "kubelets": [_kubelet(change, host, version, uploads) for version in kubelets],
+        "kubelets": [_kubelet(change, host, version, flags, uploads) for version, flags in kubelets.items()],
         "control_planes": [_control_plane(change, host, version, uploads) for version in control_planes],
         "etcd_tools": None,
     }
@@ -92,17 +97,21 @@ def _control_plane(change: Change, host: Host, version: Version, uploads: dict[s
     }
 
 
-def _kubelet(change: Change, host: Host, version: Version, uploads: dict[str, object]) -> dict[str, Any]:
-    """With the flags that its next start would give it, and its config as the file would make it."""
-    found = host.facts.kubelet
-    flags = [
+def _flags(host: Host, edits: Flags) -> Pairs:
+    """Those of the kubelet's next start, once the run has edited kubeadm's file of them."""
+    kept = [
         (name, value)
         for name, value, file in configured_flags(host.facts)
-        if name not in LOCKING and not (name in CLEARED_BY_KUBEADM and file == KUBEADMS_FLAGS)
+        if name not in LOCKING and not (file == FLAGS_FILE and (name in CLEARED_BY_KUBEADM or name in edits))
     ]
+    return [*((name, value) for name, values in edits.items() for value in values), *kept]
+
+
+def _kubelet(change: Change, host: Host, version: Version, flags: Pairs, uploads: dict[str, object]) -> dict[str, Any]:
+    found = host.facts.kubelet
     if host.facts.cgroup_v2 and version.branch >= Minor(1, 31):
         # With the cgroups hidden, it takes the host for one with v1.
-        flags.append(("fail-cgroupv1", "false"))
+        flags = [*flags, ("fail-cgroupv1", "false")]
     config = {**(found.config if found else {}), **kubelet_configuration(change.spec)}
     named = [value for name, value in (*flags, *_settings(config)) if name.endswith(NAMING_FILES)]
     return {

@@ -67,7 +67,9 @@ def _open(folder: Path) -> None:
     """The unit comes first, so that the folder is at no moment without it."""
     require(lock_holder(), "this host's lock is not held")
     watch = ("tail", f"--pid={read(LOCK).split()[0]}", "--follow", "/dev/null")
-    removal = f"--property=ExecStopPost=/bin/rm -rf --one-file-system {folder}"
+    # When the lock goes, systemd does not wait for the sandbox, which may still be writing.
+    script = f"systemctl kill --signal=KILL {SANDBOX}; until rm -rf --one-file-system {folder}; do sleep 1; done"
+    removal = f"--property=ExecStopPost=/bin/sh -c '{script}'"
     change("systemd-run", f"--unit={KEEPER}", "--description=Kubewright's rehearsal", "--collect", removal, *watch)
     # Files arrive in `inbox` as the SSH user, who may look nowhere else.
     for path, mode in ((folder, 0o711), (folder / "inbox", 0o1733), (folder / "work", 0o700)):

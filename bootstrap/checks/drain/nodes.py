@@ -57,9 +57,10 @@ class Nodes:
 
     def _suiting(self, rules: NodeRules, tolerations: tuple[Toleration, ...] | None) -> list[Node]:
         """With no `tolerations`, taints do not count."""
+        fewest = min(map(self._candidates, rules), key=len) if rules else list(self.by_name.values())
         return [
             node
-            for node in min(map(self._candidates, rules), key=len, default=list(self.by_name.values()))
+            for node in fewest
             if all(any(selects(selector, node.labels) for selector in group) for group in rules)
             if tolerations is None or tolerated(tolerations, node.taints)
         ]

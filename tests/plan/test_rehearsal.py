@@ -1,0 +1,74 @@
+from copy import deepcopy
+
+import yaml
+
+from bootstrap.plan.goals import Upgrade
+from bootstrap.plan.rehearsal import FOLDER, rehearsal, stand_in_host
+from bootstrap.plan.steps import Plan
+from tests.facts.recording import recorded
+
+
+def orders(recording, *hops, **options):
+    (step,) = rehearsal(recording.change(*hops or ["1.34.3"], **options))
+    return {host: given["order"] for host, given in step.variables.items()}
+
+
+def versions(order, part):
+    return [each["version"] for each in order[part]]
+
+
+def test_one_host_tries_each_control_plane_and_every_host_each_kubelet():
+    given = orders(recorded("installed"), "1.33.5", "1.34.3")
+    assert {host: versions(order, "control_planes") for host, order in given.items()} == {
+        "cp-1": ["1.33.5", "1.34.3"],
+        "w-1": [],
+        "w-2": [],
+    }
+    assert all(versions(order, "kubelets") == ["1.33.5", "1.34.3"] for order in given.values())
+
+
+def test_a_worker_that_waits_is_left_out_and_so_is_a_cluster_that_is_there():
+    assert set(orders(recorded("installed"), only_workers=frozenset({"w-2"}))) == {"cp-1", "w-2"}
+    assert not list(rehearsal(recorded("installed").change()))
+
+
+def test_online_too_the_images_are_sent_and_only_into_the_scratch_folder():
+    recording = recorded("installed")
+    recording.online = True
+    steps = tuple(rehearsal(recording.change("1.34.3")))
+    needs = Plan(Upgrade(), "", steps=steps).needs
+    assert "registry.k8s.io/kube-apiserver:v1.34.3" in {image.name for image in needs.images}
+    assert {each.name for each in needs.files} == {"kubeadm", "kubelet", "etcd"}
+    paths = [upload["path"] for given in steps[0].variables.values() for upload in given["uploads"]]
+    assert all(path.startswith(f"{FOLDER}/") for path in paths)
+
+
+def test_etcds_leader_is_spared():
+    recording = recorded("installed")
+    recording.edit("[cp-1]", "[cp-1, cp-2]")
+    recording.hosts["cp-2"] = deepcopy(recording.hosts["cp-1"])
+    recording.hosts["cp-2"]["etcd"]["status"]["header"]["member_id"] = "2"
+    assert stand_in_host(recording.change("1.34.3")).address == "cp-2"
+
+
+def test_with_an_external_etcd_only_kubelets_are_tried():
+    recording = recorded("installed")
+    del recording.hosts["cp-1"]["files"]["/etc/kubernetes/manifests/etcd.yaml"]
+    order = orders(recording)["cp-1"]
+    assert order["kubelets"] and not order["control_planes"] and not order["etcd_tools"]
+
+
+def test_a_kubelet_gets_the_flags_and_config_of_its_next_start():
+    recording = recorded("installed")
+    recording.hosts["w-1"]["files"]["/etc/default/kubelet"] = "KUBELET_EXTRA_ARGS=--max-pods=many\n"
+    recording.edit("kind: KubeletConfiguration\n", "kind: KubeletConfiguration\nimageGCHighThresholdPercent: 90\n")
+    recording.config += (
+        "---\napiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\n"
+        "nodeRegistration: {kubeletExtraArgs: [{name: v, value: loud}]}\n"
+    )
+    (kubelet,) = orders(recording)["w-1"]["kubelets"]
+    assert {"--max-pods=many", "--v=loud", "--node-ip=10.77.0.21"} <= set(kubelet["flags"])
+    assert not any("pod-infra" in flag for flag in kubelet["flags"])
+    config = yaml.safe_load(kubelet["files"]["/var/lib/kubelet/config.yaml"])
+    assert config["imageGCHighThresholdPercent"] == 90 and config["clusterDNS"] == ["10.96.0.10"]
+    assert "/etc/kubernetes/kubelet.conf" in kubelet["reads"]
