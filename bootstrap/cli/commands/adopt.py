@@ -15,7 +15,9 @@ from bootstrap.core.text import masked, printable
 app = typer.Typer()
 
 
-@app.command(epilog="Example: kubewright adopt cp-1 --ssh-user ops --name plant-7")
+@app.command(
+    rich_help_panel="Write a config file", epilog="Example: kubewright adopt cp-1 --ssh-user ops --name plant-7"
+)
 @with_shared_options
 def adopt(
     options: Login,

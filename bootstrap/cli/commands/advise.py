@@ -19,7 +19,7 @@ app = typer.Typer()
 _MINORS_AHEAD = 12
 
 
-@app.command()
+@app.command(rich_help_panel="Prepare a change", epilog="Example: kubewright advise --from 1.31.4 --to 1.34")
 def advise(
     start: Annotated[str, typer.Option("--from", metavar="1.31.4", help="The version that runs now.")],
     to: Annotated[
@@ -30,10 +30,7 @@ def advise(
     ] = None,
     output: Output = Format.TEXT,
 ) -> None:
-    """Show an upgrade's path, what to do before each hop, and the CVEs that it closes.
-
-    Example: kubewright advise --from 1.31.4 --to 1.34
-    """
+    """Show an upgrade's path, what to do before each hop, and the CVEs that it closes."""
     from bootstrap.knowledge import advice, base, targets
 
     knowledge = base.load_knowledge()

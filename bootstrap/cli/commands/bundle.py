@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 bundle = typer.Typer(
-    help="Work with offline bundles.\n\nExample: kubewright bundle create -f cluster.yaml --to 1.34",
+    help="Make, check, list and unload offline bundles.",
+    epilog="Example: kubewright bundle create -f cluster.yaml --to 1.34",
 )
-app.add_typer(bundle, name="bundle")
+app.add_typer(bundle, name="bundle", rich_help_panel="Prepare a change")
 
 
 class Arch(StrEnum):
@@ -36,7 +37,7 @@ Config = Annotated[Path | None, typer.Option("--file", "-f", help="The config fi
 To = Annotated[str | None, typer.Option(metavar="1.34|1.34.3|fixed", help="Also every hop of an upgrade to this.")]
 
 
-@bundle.command()
+@bundle.command(epilog="Example: kubewright bundle create -f cluster.yaml --to 1.34 --sign ~/.ssh/id_ed25519")
 def create(
     file: Config = None,
     to: To = None,
@@ -56,10 +57,7 @@ def create(
     out: Annotated[Path | None, typer.Option(help="Default: the file's `bundle`, or k8s-VERSION.tar.")] = None,
     output: Output = Format.TEXT,
 ) -> None:
-    """Fetch all that an install or an upgrade needs, verify it, and pack it into one file.
-
-    Example: kubewright bundle create -f cluster.yaml --to 1.34 --sign ~/.ssh/id_ed25519
-    """
+    """Fetch all that an install or an upgrade needs, verify it, and pack it into one file."""
     from bootstrap.artifacts.bundle.contents import chosen_versions
     from bootstrap.artifacts.bundle.create import create_bundle
     from bootstrap.artifacts.bundle.manifest import Request
@@ -87,7 +85,7 @@ def create(
     finish(output, findings, fields={"bundle": fields}, **_shown(f"✓ {out}: {about}", f"  SHA-256 {made.sha256}"))
 
 
-@bundle.command()
+@bundle.command(epilog="Example: kubewright bundle verify k8s-1.34.3.tar -f cluster.yaml")
 def verify(
     path: Given,
     file: Config = None,
@@ -95,10 +93,7 @@ def verify(
     arch: Annotated[list[Arch] | None, typer.Option(help="The hosts' architectures. Default: the bundle's.")] = None,
     output: Output = Format.TEXT,
 ) -> None:
-    """Check every byte. With -f, also that it has a required signer and all that this cluster needs.
-
-    Example: kubewright bundle verify k8s-1.34.3.tar -f cluster.yaml
-    """
+    """Check every byte. With -f, also that it has a required signer and all that this cluster needs."""
     from bootstrap.artifacts.bundle.source import BundleSource
     from bootstrap.core.findings import blocks
 
@@ -114,12 +109,9 @@ def verify(
     finish(output, findings, fields={"bundle": {"path": str(path), "signer": signer}}, **_shown(*lines))
 
 
-@bundle.command()
+@bundle.command(epilog="Example: kubewright bundle inspect k8s-1.34.3.tar")
 def inspect(path: Given, output: Output = Format.TEXT) -> None:
-    """List what a bundle holds. `verify` checks the content itself.
-
-    Example: kubewright bundle inspect k8s-1.34.3.tar
-    """
+    """List what a bundle holds. `verify` checks the content itself."""
     from bootstrap.artifacts.bundle.listing import listing
     from bootstrap.artifacts.bundle.reader import Bundle
 
@@ -132,17 +124,14 @@ def inspect(path: Given, output: Output = Format.TEXT) -> None:
     finish(output, fields={"bundle": held}, **_shown(f"{title}, {_signature(held['signer'])}", *lines))
 
 
-@bundle.command()
+@bundle.command(epilog="Example: kubewright bundle push k8s-1.34.3.tar --registry https://registry.plant.example")
 def push(
     path: Given,
     registry: Annotated[str | None, typer.Option(metavar="URL", help="Default: the file's mirrors.registries.")] = None,
     file: Config = None,
     output: Output = Format.TEXT,
 ) -> None:
-    """Verify a bundle, and copy its images to the site's registry.
-
-    Example: kubewright bundle push k8s-1.34.3.tar --registry https://registry.plant.example
-    """
+    """Verify a bundle, and copy its images to the site's registry."""
     from bootstrap.artifacts.bundle.push import push_images
     from bootstrap.artifacts.bundle.source import BundleSource
     from bootstrap.artifacts.registries import mirrors_of

@@ -22,7 +22,10 @@ app = typer.Typer()
 _HOSTS = "A host, or several, as in 'cp-1,cp-2' or 'node[01-05]'. Repeatable."
 
 
-@app.command()
+@app.command(
+    rich_help_panel="Write a config file",
+    epilog="Example: kubewright init --name plant-7 --control-plane cp-1 --worker 'w-[1-3]' --ssh-user ops",
+)
 def init(
     name: Annotated[str, typer.Option(help="The cluster's name.")] = "my-cluster",
     control_plane: Annotated[list[str] | None, typer.Option(metavar="HOSTS", help=_HOSTS, show_default="cp-1")] = None,
@@ -38,10 +41,7 @@ def init(
     file: File = DEFAULT_FILE,
     output: Output = Format.TEXT,
 ) -> None:
-    """Write a short, commented config file for a new cluster.
-
-    Example: kubewright init --name plant-7 --control-plane cp-1 --worker 'w-[1-3]' --ssh-user ops
-    """
+    """Write a short, commented config file for a new cluster."""
     from bootstrap.checks.config import check_spec
     from bootstrap.config.load import read_spec
     from bootstrap.config.template import new_config

@@ -16,23 +16,20 @@ if TYPE_CHECKING:
     from bootstrap.knowledge.update import Fetch
 
 app = typer.Typer()
-group = typer.Typer()
-app.add_typer(group, name="knowledge")
+group = typer.Typer(epilog="Example: kubewright knowledge -o json")
+app.add_typer(group, name="knowledge", rich_help_panel="Prepare a change")
 
 
 @group.callback(invoke_without_command=True)
 def show(context: typer.Context, output: Output = Format.TEXT) -> None:
-    """Show the date, origin and size of what Kubewright knows about releases.
-
-    Example: kubewright knowledge
-    """
+    """Show the date, origin and size of what Kubewright knows about releases."""
     if not context.invoked_subcommand:
         from bootstrap.knowledge.base import load_knowledge
 
         _finish(output, load_knowledge())
 
 
-@group.command()
+@group.command(epilog="Example: kubewright knowledge update --mirror https://mirror.example/raw.githubusercontent.com")
 def update(
     context: typer.Context,
     folder: Annotated[
@@ -44,10 +41,7 @@ def update(
     file: Annotated[Path | None, typer.Option("--file", "-f", help="Use this config file's mirror and CA.")] = None,
     output: Output = Format.TEXT,
 ) -> None:
-    """Download new releases, CVEs, urgent notes, feature gates and metrics.
-
-    Example: kubewright knowledge update --mirror https://mirror.example/raw.githubusercontent.com
-    """
+    """Download new releases, CVEs, urgent notes, feature gates and metrics."""
     from bootstrap.config.cluster import Mirrors
     from bootstrap.config.load import load_spec
     from bootstrap.knowledge.update import CVE_FEED, update_from_folder, update_from_upstream

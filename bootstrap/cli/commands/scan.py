@@ -21,13 +21,13 @@ app = typer.Typer()
 _OLDEST_TARGET = Minor(1, 10)
 
 
-@app.command()
+@app.command(rich_help_panel="Prepare a change", epilog="Example: kubewright scan manifests/ --cluster --target 1.34")
 @with_shared_options
 def scan(
     login: Login,
     target: Annotated[str, typer.Option("--target", metavar="VERSION", help="The release to check against.")],
     paths: Annotated[
-        list[str] | None, typer.Argument(metavar="[PATH...|-]", help="Files, folders, or - for standard input.")
+        list[str] | None, typer.Argument(metavar="PATH", help="Files, folders, or - for standard input.")
     ] = None,
     cluster: Annotated[bool, typer.Option("--cluster", help="Scan a running cluster.")] = False,
     file: Annotated[
@@ -37,12 +37,7 @@ def scan(
     context: Annotated[str | None, typer.Option("--context", help="The kubeconfig's context to use.")] = None,
     ignore: Ignore = None,
 ) -> None:
-    """Find what a Kubernetes release breaks: removed APIs and metrics, and $ref in CRDs.
-
-    Example: helm template ./chart | kubewright scan - manifests/ --target 1.34
-
-    Example: kubewright scan --cluster --target 1.34
-    """
+    """Find what a Kubernetes release breaks: removed APIs and metrics, and $ref in CRDs."""
     from rich.text import Text
 
     from bootstrap.core.markdown import escaped

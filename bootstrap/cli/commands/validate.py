@@ -10,12 +10,9 @@ from bootstrap.core.text import counted, printable
 app = typer.Typer()
 
 
-@app.command()
+@app.command(rich_help_panel="Write a config file", epilog="Example: kubewright validate -f cluster.yaml")
 def validate(file: File = DEFAULT_FILE, ignore: Ignore = None, output: Output = Format.TEXT) -> None:
-    """Check a config file, with no host and no network. Reports every fault with its line.
-
-    Example: kubewright validate -f cluster.yaml
-    """
+    """Check a config file, with no host and no network. Reports every fault with its line."""
     from bootstrap.config.load import read_spec
 
     spec, read = read_spec(file)
