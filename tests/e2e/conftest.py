@@ -59,7 +59,10 @@ def cluster(request, lab_machine):
         lab.deploy_web()
         SHARED.write_bytes(lab.config.read_bytes())
     lab.config.write_bytes(SHARED.read_bytes())
-    return lab
+    failed = request.session.testsfailed
+    yield lab
+    if request.session.testsfailed > failed and request.node.get_closest_marker("slow"):
+        SHARED.unlink(missing_ok=True)
 
 
 @pytest.fixture
@@ -69,24 +72,27 @@ def last_use_of_cluster(cluster):
 
 
 @pytest.fixture
-def bare_hosts(new_lab):
+def bare_hosts(request, new_lab):
     """cp-1, w-1 and w-2 with no Kubernetes, shared by tests that install none."""
     lab, mark = Lab(control.CONFIG.parent), LIVE / "bare"
     if not (mark.exists() and site.is_up()):
         mark.write_bytes(new_lab().config.read_bytes())
     lab.config.write_bytes(mark.read_bytes())
-    return lab
+    failed = request.session.testsfailed
+    yield lab
+    if request.session.testsfailed > failed:
+        mark.unlink()
 
 
 @pytest.fixture
 def kubeadm_on_node(cluster):
     def run(version, arguments, config=None):
         program = f"/var/kubeadm-{version}"
-        if not (copy := Node("w-2").folder / program[1:]).exists():
+        if not (copy := Node("cp-1").folder / program[1:]).exists():
             mirror.publish(version)
             shutil.copy(parts.kubernetes(version) / "kubeadm", copy)
         option = " --config /run/asked.yaml" if config else ""
         script = f"cat > /run/asked.yaml; {program} {' '.join(arguments)}{option}"
-        return cluster.ssh("w-2", script, check=False, input=config)
+        return cluster.ssh("cp-1", script, check=False, input=config)
 
     return run

@@ -80,6 +80,15 @@ def publish(image, repository, tag):
             write(links / place / "link", digest)
 
 
+def publish_for_another_architecture(repository, tag):
+    """An index whose only image is said to be for s390x."""
+    image, kind = _image("pause", _pause, "/pause"), "application/vnd.oci.image.index.v1+json"
+    entry = _descriptor(image / "manifest", "manifest.v1+json") | {"platform": {"os": "linux", "architecture": "s390x"}}
+    write(PARTS / "foreign/manifest", json.dumps({"schemaVersion": 2, "mediaType": kind, "manifests": [entry]}))
+    publish(image, repository, "inner")
+    publish(PARTS / "foreign", repository, tag)
+
+
 def busybox_archive():
     return archive("busybox", lambda: {BUSYBOX: _image("busybox", _busybox)})
 

@@ -2,6 +2,10 @@
 
 import asyncio
 import shutil
+import sys
+import tomllib
+import zlib
+from pathlib import Path
 
 from tests.lab.home import PARTS, building, sh, write
 
@@ -39,6 +43,28 @@ def debs(suite, *packages):
                 if (partial / name).is_dir():
                     shutil.copytree(partial / name, partial / "usr" / name, symlinks=True, dirs_exist_ok=True)
                     shutil.rmtree(partial / name)
+    return folder
+
+
+def installable(*packages):
+    """A folder of the deb files that a node needs to install these packages."""
+    folder = PARTS / "-".join(("installable", *packages))
+    if not folder.exists():
+        with building(folder) as partial:
+            places = (f"-oDir::State::Status={rootfs()}/var/lib/dpkg/status", f"-oDir::Cache::Archives={partial}")
+            sh(*_apt("bookworm"), *places, "install", "--yes", "--download-only", "--no-install-recommends", *packages)
+    return folder
+
+
+def wheels():
+    """Those of Kubewright's dependencies, and of its build."""
+    lock = Path(__file__).parents[2] / "requirements.lock"
+    folder = PARTS / f"wheels-{zlib.crc32(lock.read_bytes())}"
+    if not folder.exists():
+        project = tomllib.loads(lock.with_name("pyproject.toml").read_text())
+        wanted = project["project"]["dependencies"] + project["build-system"]["requires"]
+        with building(folder) as partial:
+            sh(sys.executable, "-m", "pip", "wheel", "--constraint", lock, "--wheel-dir", partial, *wanted)
     return folder
 
 

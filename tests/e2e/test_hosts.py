@@ -1,0 +1,43 @@
+"""Hosts with a firewall that is on, and with several interfaces."""
+
+import shutil
+
+import pytest
+
+from tests.lab import parts
+from tests.lab.node import Node
+
+pytestmark = [pytest.mark.lab, pytest.mark.slow]
+
+# As in many virtual machines: the default route leads through an interface that has one address on every host.
+NAT = """
+ip link add nat0 type veth peer nat1 && ip address add 10.0.2.15/24 dev nat0 && ip link set nat0 up &&
+ip link set nat1 up && ip route replace default via 10.0.2.2
+"""
+RULES = {"cp-1": "firewall-cmd --list-all-zones; firewall-cmd --permanent --list-all-zones", "w-1": "ufw status"}
+
+
+def install(lab, node, package):
+    shutil.copytree(parts.installable(package), Node(node).folder / "var/debs")
+    lab.ssh(node, "DEBIAN_FRONTEND=noninteractive dpkg --install /var/debs/*.deb")
+
+
+def test_firewalls_are_opened_as_the_plan_shows_and_closed_again_by_a_reset(new_lab):
+    lab = new_lab(1, 2)
+    install(lab, "cp-1", "firewalld")
+    install(lab, "w-1", "ufw")
+    lab.ssh("cp-1", "systemctl start firewalld && firewall-cmd --state")
+    lab.ssh("w-1", "ufw allow 22/tcp && ufw --force enable")
+    for node in ("w-1", "w-2"):
+        lab.ssh(node, NAT)
+    before = {node: lab.ssh(node, script).stdout for node, script in RULES.items()}
+
+    details = next(step for step in lab.change("apply")["steps"] if step["id"] == "prepare")["details"]
+    assert "run firewall-cmd --permanent --zone=public --add-port=6443/tcp" in details["cp-1"]
+    assert "run ufw allow 10250/tcp" in details["w-1"]
+    for node in lab.get("nodes")["items"]:
+        assert node["status"]["addresses"][0]["address"] == lab.address(node["metadata"]["name"])
+    assert lab.change("apply")["steps"] == []
+
+    lab.change("reset")
+    assert {node: lab.ssh(node, script).stdout for node, script in RULES.items()} == before
