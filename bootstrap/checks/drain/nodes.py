@@ -57,7 +57,7 @@ class Nodes:
 
     def _suiting(self, rules: NodeRules, tolerations: tuple[Toleration, ...] | None) -> list[Node]:
         """With no `tolerations`, taints do not count."""
-        fewest = min([self._candidates(group) for group in rules] or [list(self.by_name.values())], key=len)
+        fewest: list[Node] = min(map(self._candidates, rules), key=len, default=list(self.by_name.values()))
         return [
             node
             for node in fewest
