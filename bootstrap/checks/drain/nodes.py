@@ -57,7 +57,7 @@ class Nodes:
 
     def _suiting(self, rules: NodeRules, tolerations: tuple[Toleration, ...] | None) -> list[Node]:
         """With no `tolerations`, taints do not count."""
-        fewest: list[Node] = min(map(self._candidates, rules), key=len, default=list(self.by_name.values()))
+        fewest = min(map(self._candidates, rules), key=len, default=list(self.by_name.values()))
         return [
             node
             for node in fewest
@@ -73,7 +73,8 @@ class Nodes:
             if not naming:
                 return list(self.by_name.values())
             labelled = ([node for value in each.values for node in self._labelled[each.key, value]] for each in naming)
-            found += min(labelled, key=len)
+            rarest = min(labelled, key=len)
+            found += rarest
         return list(dict.fromkeys(found))
 
 
