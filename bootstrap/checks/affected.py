@@ -32,7 +32,7 @@ def releases_for(change: Change, host: Host) -> list[Version]:
     """The releases that this host has yet to take."""
     if joins(host):
         return [change.target]
-    lags = host in change.kubelets_behind(change.version) or host in change.control_planes_behind(change.version)
+    lags = change.kubelet_is_behind(host, change.version) or host in change.control_planes_behind(change.version)
     return list(change.stops if lags else change.hops)
 
 

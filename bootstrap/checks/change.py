@@ -12,7 +12,7 @@ from bootstrap.config.spec import Spec
 from bootstrap.core.versions import Version
 from bootstrap.knowledge.base import ImageTags, Knowledge
 from bootstrap.probe.facts import Facts
-from bootstrap.probe.roster import Host, Roster
+from bootstrap.probe.roster import Host, Roster, Standing
 
 
 @dataclass(frozen=True)
@@ -116,13 +116,14 @@ class Change:
             return list(everyone[:1])
         return behind
 
-    def kubelets_behind(self, version: Version) -> list[Host]:
-        def behind(host: Host) -> bool:
-            seen = (host.kubelet_version, host.node and host.node.kubelet)
-            unfinished = "kubelet" in host.facts.state.begun or bool(host.node and host.node.cordoned_by_us)
-            return any(each and each < version for each in seen) or (version == self.version and unfinished)
+    def kubelet_is_behind(self, host: Host, version: Version) -> bool:
+        seen = (host.kubelet_version, host.node and host.node.kubelet)
+        unfinished = "kubelet" in host.facts.state.begun or bool(host.node and host.node.cordoned_by_us)
+        behind = any(each and each < version for each in seen) or (version == self.version and unfinished)
+        return behind and host.standing is Standing.MEMBER
 
-        return [host for host in self.roster.members if behind(host)]
+    def kubelets_behind(self, version: Version) -> list[Host]:
+        return [host for host in self.roster.members if self.kubelet_is_behind(host, version)]
 
     def waits(self, host: Host) -> bool:
         """Its kubelet is left for a later run."""

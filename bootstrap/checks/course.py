@@ -25,7 +25,7 @@ def control_plane_stops(change: Change) -> list[Version]:
 
 def kubelet_stops(change: Change, host: Host) -> list[Version]:
     """The releases at which this host's kubelet is started."""
-    return [] if change.waits(host) else [stop for stop in change.stops if host in change.kubelets_behind(stop)]
+    return [] if change.waits(host) else [stop for stop in change.stops if change.kubelet_is_behind(host, stop)]
 
 
 def joining_control_planes(change: Change) -> list[Host]:

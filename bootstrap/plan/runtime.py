@@ -36,7 +36,8 @@ def configure(change: Change, edits: Edits, version: Version) -> None:
         files = _files(change, host, _wanted(change, host, version))
     except Blocked as blocked:
         raise Blocked(*(replace(finding, host=host.address) for finding in blocked.findings)) from None
-    direct = [*(each.ip for each in change.roster.hosts if each.ip), change.endpoint.partition(":")[0]]
+    proxied = change.roster.hosts if cluster.proxy.http or cluster.proxy.https else ()
+    direct = [*(each.ip for each in proxied if each.ip), change.endpoint.partition(":")[0]]
     direct += f"{change.spec.pod_subnet or ''},{change.spec.service_subnet}".split(",")
     if dropin := proxy_dropin(unit, cluster.proxy, [each for each in direct if each]):
         files.append(dropin)

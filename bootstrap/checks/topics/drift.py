@@ -47,7 +47,7 @@ def _absent(change: Change, part: Part, keys: list[Key]) -> Finding:
 def _rewriter(change: Change, now: Difference, part: Part, edited: list[Key]) -> str | None:
     """What in this run is about to overwrite the edits."""
     host, kubelet = part.host, part.kind == KUBELET
-    lags = kubelet and not host.control_plane and host in change.kubelets_behind(change.version)
+    lags = kubelet and not host.control_plane and change.kubelet_is_behind(host, change.version)
     if part.name not in CERTIFICATES and (change.hops or lags or host in change.control_planes_behind(change.version)):
         return "the upgrade"
     # A reconfigure changes single settings of the kubelet's, but has kubeadm write any other file whole.

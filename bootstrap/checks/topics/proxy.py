@@ -47,7 +47,7 @@ def runtimes_bypass_the_proxy(change: Change) -> Iterator[Finding]:
             continue
         unit = host.runtime.unit
         proxies = Proxies.in_text(host.facts.unit(unit).environment)
-        if missed := proxies.proxied(_cluster(change)):
+        if proxies.https and (missed := proxies.proxied(_cluster(change))):
             direct = ",".join(each for each in (*proxies.direct, *missed) if re.fullmatch(r"[][\w.:/*-]+", each))
             folder = f"/etc/systemd/system/{unit}.service.d"
             lines = shlex.join(["printf", r"%s\n", "[Service]", f"Environment=NO_PROXY={direct}"])

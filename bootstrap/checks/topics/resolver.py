@@ -24,8 +24,8 @@ def _resolver_file(change: Change, host: Host) -> str:
     flag = kubelet_flags(change, host).get("resolv-conf")
     if flag is not None:
         return flag
-    mixed = any(each.facts.unit("systemd-resolved").active for each in change.roster.hosts)
-    if joins(host) and mixed and not change.spec.get("KubeletConfiguration", "resolvConf"):
+    mixed = joins(host) and any(each.facts.unit("systemd-resolved").active for each in change.roster.hosts)
+    if mixed and not change.spec.get("KubeletConfiguration", "resolvConf"):
         return own
     return str(kubelet_config(change, host).get("resolvConf", own))
 
