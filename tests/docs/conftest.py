@@ -1,0 +1,1 @@
+from tests.artifacts.fixtures import *  # noqa: F403
