@@ -13,8 +13,7 @@ from bootstrap.artifacts.source import Source, open_source
 from bootstrap.config.spec import Spec
 from bootstrap.core.api import KubeApi
 from bootstrap.core.findings import Blocked, Finding, blocker, waive
-from bootstrap.core.versions import Version
-from bootstrap.plan.goals import Goal, Upgrade
+from bootstrap.plan.goals import Apply, Goal, Upgrade
 from bootstrap.plan.steps import Plan
 from bootstrap.probe.api import SshApi
 from bootstrap.probe.facts import Facts
@@ -31,6 +30,7 @@ from bootstrap.run.rehearsal import rehearse
 from bootstrap.run.targets import no_cluster
 
 KUBEADM_PATIENCE_SECONDS = 1800
+API_PATIENCE_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Controller:
 
     def plan(self, goal: Goal, ignore: Sequence[str] = ()) -> Plan:
         """Changes nothing. What blocks is among the plan's findings; it is not raised."""
-        facts = self._settled_facts()
+        facts = self._settled_facts(needs_api=isinstance(goal, Apply | Upgrade))
         scratch = Path(self._exits.enter_context(tempfile.TemporaryDirectory(prefix="kubewright-")))
         planning = Planning(self.spec, facts, self.connections, lambda: self.source, scratch)
         plan = planning.plan(goal, lambda findings: waive(findings, [*self.spec.cluster.ignore, *ignore]))
@@ -103,7 +103,8 @@ class Controller:
             self.lock()
             assert self._lock
             found = rehearse(self.spec, facts, plan, self.source, self.connections, self._lock, say)
-            plan = replace(plan, findings=(*plan.findings, *waive(found, [*self.spec.cluster.ignore, *ignore])))
+            standing = (each for each in plan.findings if each.id != "not-rehearsed")
+            plan = replace(plan, findings=(*standing, *waive(found, [*self.spec.cluster.ignore, *ignore])))
         except Blocked as blocked:
             plan = replace(plan, findings=(*plan.findings, *blocked.findings))
         finally:
@@ -133,9 +134,9 @@ class Controller:
         return outcome
 
     def _run(self, plan: Plan, roster: Roster, ignore: Sequence[str], listener: Listener, brakes: Brakes) -> Outcome:
-        def check_again(version: Version) -> Sequence[Finding]:
+        def check_again() -> Sequence[Finding]:
             only = plan.goal.only_workers if isinstance(plan.goal, Upgrade) else None
-            return self.plan(Upgrade(str(version), only_workers=only), ignore).findings
+            return self.plan(Upgrade(str(plan.path[-1]), only_workers=only), ignore).findings
 
         assert self._lock
         source = self.source if plan.needs else None
@@ -143,18 +144,33 @@ class Controller:
             self.spec, plan, roster, self.connections, source, self._lock, check_again, listener, brakes
         ).execute()
 
-    def _settled_facts(self) -> Facts:
-        """With the lock held, a kubeadm that an earlier run left running is waited for."""
+    def _settled_facts(self, *, needs_api: bool) -> Facts:
+        """With the lock held, what an earlier run left under way is waited for: its kubeadm, and a restart."""
         facts = self.look()
         if not self._lock:
             return facts
-        deadline = time.monotonic() + KUBEADM_PATIENCE_SECONDS
         if busy := [host.address for host in facts.hosts.values() if host.kubeadm_is_running]:
             self._progress(f"waiting for kubeadm, which an earlier run started on {', '.join(busy)}")
-        while any(host.kubeadm_is_running for host in facts.hosts.values()) and time.monotonic() < deadline:
+        facts = self._look_while(_kubeadm_runs, facts, KUBEADM_PATIENCE_SECONDS)
+        if needs_api and _api_restarts(facts):
+            self._progress("waiting for the API server, which an earlier run may have restarted")
+            facts = self._look_while(_api_restarts, facts, API_PATIENCE_SECONDS)
+        return replace(facts, hosts={address: replace(host, lock=None) for address, host in facts.hosts.items()})
+
+    def _look_while(self, unsettled: Callable[[Facts], bool], facts: Facts, seconds: float) -> Facts:
+        deadline = time.monotonic() + seconds
+        while unsettled(facts) and time.monotonic() < deadline:
             time.sleep(3)
             facts = self.look()
-        return replace(facts, hosts={address: replace(host, lock=None) for address, host in facts.hosts.items()})
+        return facts
+
+
+def _kubeadm_runs(facts: Facts) -> bool:
+    return any(host.kubeadm_is_running for host in facts.hosts.values())
+
+
+def _api_restarts(facts: Facts) -> bool:
+    return facts.cluster_error is not None and any(host.state.begun for host in facts.hosts.values())
 
 
 def _unchanged(shown: Plan, fresh: Plan) -> Plan:

@@ -15,7 +15,14 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             files = []
             for number, file in enumerate(self._task.args["files"]):
                 sent = self._transfer_file(file["source"]["path"], f"{folder}/{number}")
-                files.append({"sent": sent, "sha256": file["source"]["sha256"], "path": file["path"]})
+                files.append(
+                    {
+                        "sent": sent,
+                        "sha256": file["source"]["sha256"],
+                        "path": file["path"],
+                        "packed": file.get("packed"),
+                    }
+                )
             return self._execute_module(module_args={"files": files}, task_vars=task_vars)
         finally:
             self._remove_tmp_path(folder)

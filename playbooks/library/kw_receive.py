@@ -5,10 +5,11 @@ from __future__ import annotations
 import hashlib
 import os
 import shutil
+import tarfile
 from pathlib import Path
 
 from ..module_utils import kw_state
-from ..module_utils.kw_host import log, require
+from ..module_utils.kw_host import log, require, write
 from ..module_utils.kw_module import serve
 
 
@@ -28,7 +29,14 @@ def receive(files: list[dict[str, str]]) -> None:
             # A file that has its name is taken to be whole, also after a power cut.
             os.fsync(stream.fileno())
         require(digest.hexdigest() == file["sha256"], f"{path} was damaged on its way to the host")
-        partial.replace(path)
+        if file["packed"]:
+            with tarfile.open(partial) as tar:
+                program = tar.extractfile(path.name)
+                assert program
+                write(path, program.read(), 0o755)
+            partial.unlink()
+        else:
+            partial.replace(path)
         log.append(f"received {path}")
 
 

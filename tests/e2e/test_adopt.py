@@ -9,6 +9,19 @@ from tests.lab import packages, plain
 pytestmark = [pytest.mark.lab, pytest.mark.slow]
 
 NODES = ("cp-1", "w-1")
+# Docker, unlike containerd, has no setting for a host that may neither lower an OOM score nor grant every capability.
+RUNC = """#!/usr/bin/python3
+import json, os, pathlib, sys
+if "create" in sys.argv:
+    path = pathlib.Path(sys.argv[sys.argv.index("--bundle") + 1], "config.json")
+    config = json.loads(path.read_text())
+    process, lacking = config["process"], {f"CAP_{name}" for name in LACKING.split()}
+    process["oomScoreAdj"] = max(process.get("oomScoreAdj", 0), 0)
+    process["capabilities"] = {kind: sorted(set(names) - lacking) for kind, names in process["capabilities"].items()}
+    path.write_text(json.dumps(config))
+os.execvp("runc", ["runc", *sys.argv[1:]])
+""".replace("LACKING", repr("SYS_BOOT SYS_TIME SYS_MODULE SYS_RAWIO SYSLOG SYS_RESOURCE"))
+DOCKER = '{"oom-score-adjust": 0, "default-runtime": "lab", "runtimes": {"lab": {"path": "/usr/local/bin/lab-runc"}}}'
 
 
 def adopt(lab):
@@ -16,7 +29,7 @@ def adopt(lab):
     own = next(yaml.safe_load_all(lab.config.read_text()))
     lab.config.unlink()
     before = {node: lab.files(node) for node in NODES}
-    lab.kubewright("adopt", "cp-1", "--user", "ops", "--bundle", own["bundle"])
+    lab.kubewright("adopt", "cp-1", "--ssh-user", "ops", "--bundle", own["bundle"])
     assert {node: lab.files(node) for node in NODES} == before
     lab.edit("kind: Cluster\n", "kind: Cluster\n" + yaml.safe_dump({key: own[key] for key in ("mirrors", "versions")}))
     assert lab.change("apply")["steps"] == []
@@ -32,7 +45,9 @@ def test_a_cluster_from_held_packages_is_adopted_and_upgraded_as_packages(new_la
 
     packages.publish("1.34.3")
     lab.kubewright("bundle", "create", "--to", "1.34.3", "--packages", "deb", "--out", "debs.tar")
-    lab.change("upgrade", "--to", "1.34.3", "--bundle", "debs.tar")
+    lab.change("upgrade", "--to", "1.34.3", "--bundle", "debs.tar", "--control-plane-only")
+    assert [lab.kubectl("get", "node", node).stdout.split()[-1] for node in NODES] == ["v1.34.3", "v1.33.4"]
+    lab.change("upgrade", "--to", "1.34.3", "--bundle", "debs.tar", "--nodes", "w-1")
 
     assert lab.versions() == {"v1.34.3"}
     eventually(lab.web_answers)
@@ -40,3 +55,25 @@ def test_a_cluster_from_held_packages_is_adopted_and_upgraded_as_packages(new_la
         shown = lab.ssh(node, "dpkg-query -W -f '${Version} ${db:Status-Abbrev}\n' kubeadm kubelet kubectl").stdout
         assert shown.split() == ["1.34.3-1.1", "hi"] * 3
     assert lab.ssh("w-1", "tail /etc/cni/net.d/*; grep server: /etc/kubernetes/kubelet.conf").stdout == network
+
+
+def test_a_1_21_cluster_on_docker_is_adopted_and_taken_past_its_cve(new_lab):
+    lab = new_lab(1, 1, versions=("1.21.2", "1.22.4"), runtimes=("docker",))
+    for node in NODES:
+        lab.ssh(node, "cat > /usr/local/bin/lab-runc; chmod 755 /usr/local/bin/lab-runc", input=RUNC)
+        lab.ssh(
+            node, "cat > /etc/docker/daemon.json; docker rm --force survivor; systemctl restart docker", input=DOCKER
+        )
+    config = lab.config.read_text().partition("---\n")[2].replace("v1beta4", "v1beta2").replace("nftables", "iptables")
+    plain.install(
+        NODES, "1.21.2", docker=True, config=config.replace("oomScoreAdj", "cgroupDriver: cgroupfs\noomScoreAdj", 1)
+    )
+    lab.deploy_web()
+    lab.kubectl("delete", "poddisruptionbudget", "web")
+    adopt(lab)
+
+    assert lab.change("upgrade", "--cve", "CVE-2021-25741")["path"] == ["1.22.4"]
+
+    assert lab.versions() == {"v1.22.4"}
+    eventually(lab.web_answers)
+    assert "CVE-2021-25741" not in lab.kubewright("status", "-o", "json").stdout

@@ -40,9 +40,10 @@ async def create(desk: Desk) -> None:
         source = OnlineSource(spec, say)
         versions, findings = chosen_versions(spec, source, version.split(), to or None)
         request = Request(versions=versions, architectures=tuple(sorted(set(architectures.split()))))
-        made = create_bundle(spec, source, request, typed_path(out), key=None, progress=say)
+        made, warnings = create_bundle(spec, source, request, typed_path(out), key=None, progress=say)
         return Report(
-            f"{out}: Kubernetes {', '.join(versions)}, {made.size / 1e6:.0f} MB\nSHA-256 {made.sha256}", findings
+            f"{out}: Kubernetes {', '.join(versions)}, {made.size / 1e6:.0f} MB\nSHA-256 {made.sha256}",
+            [*findings, *warnings],
         )
 
     if desk.bridge.session.offline:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from bootstrap.artifacts.bundle import manifest as layout
@@ -11,22 +12,25 @@ from bootstrap.artifacts.bundle.signing import sign
 from bootstrap.artifacts.bundle.wheels import gather_wheels
 from bootstrap.artifacts.cache import file_chunks
 from bootstrap.artifacts.failures import explained
+from bootstrap.artifacts.needs import Artifact
 from bootstrap.artifacts.oci import distinct_blobs, json_bytes, layout_files
 from bootstrap.artifacts.online import OnlineSource
 from bootstrap.artifacts.parallel import each
 from bootstrap.artifacts.source import CachedFile, Progress
 from bootstrap.artifacts.tar import Member, header, write_tar
 from bootstrap.config.spec import Spec
-from bootstrap.core.findings import Blocked, blocker
+from bootstrap.core.findings import Blocked, Finding, blocker, warning
 from bootstrap.core.versions import Version
 
 
 def create_bundle(
     spec: Spec, source: OnlineSource, request: Request, out: Path, *, key: Path | None, progress: Progress
-) -> CachedFile:
+) -> tuple[CachedFile, list[Finding]]:
     _require_replaceable(out)
     tags = {version: source.image_tags(version) for version in map(Version.parse, request.versions)}
     needs = contents(spec, request, tags)
+    lacking = [artifact for artifact in sorted(needs.files) if artifact.name == "crictl" and _absent(source, artifact)]
+    needs = replace(needs, files=needs.files - set(lacking))
     each(source.obtain, needs.listed)
 
     local = source.local
@@ -54,7 +58,23 @@ def create_bundle(
         members = [Member.of(path, content) for path, content in leading.items()]
         members += [Member(path, file.size, file_chunks(file.path)) for path, file in parts.items()]
         progress(f"writing {out}")
-        return _write(out, members)
+        return _write(out, members), [_left_out(artifact, source) for artifact in lacking]
+
+
+def _absent(source: OnlineSource, artifact: Artifact) -> bool:
+    try:
+        source.obtain(artifact)
+    except Blocked as blocked:
+        if blocked.findings[0].id != "transfer-not-found":
+            raise
+        return True
+    return False
+
+
+def _left_out(artifact: Artifact, source: OnlineSource) -> Finding:
+    """kubeadm up to 1.30 needs crictl, except on Docker hosts. A plan that needs it is refused before any change."""
+    message = f"{artifact} is not to be had at {source.description}, so the bundle is without it"
+    return warning("bundle-without-crictl", message, "add it to the mirror, unless every host has crictl or dockershim")
 
 
 def _require_replaceable(out: Path) -> None:

@@ -14,6 +14,8 @@ from bootstrap.knowledge.support import newer_than_data, stale_data
 
 LOSES_KUBELET_CONFIG, NEEDS_HOSTNAME = Version(1, 30, 0), Version(1, 34, 1)
 
+VALUES = "the values of flags, and the files that they name, such as admission and encryption configs"
+
 
 @check
 def kubeadm_can_do_the_upgrade(change: Change) -> Iterator[Finding]:
@@ -70,14 +72,21 @@ def open_cves_are_told(change: Change) -> Iterator[Finding]:
 def the_unchecked_is_told(change: Change) -> Iterator[Finding]:
     """Green means that no known cause of failure is present, and these causes cannot be seen beforehand."""
     if unchecked := list(_unchecked(change)):
-        fix = "add --rehearse to try the target on a copy of the cluster" if change.hops else ""
-        yield info("not-checked", "\n- ".join(["the plan could not check:", *unchecked]), fix)
+        yield info("not-checked", "\n- ".join(["the plan could not check:", *unchecked]))
+
+
+@check
+def the_unrehearsed_is_told(change: Change) -> Iterator[Finding]:
+    """No table knows which values the target takes, or whether it can read what is stored. A rehearsal does."""
+    if change.hops:
+        yield info("not-rehearsed", f"the plan could not check {VALUES}", "add --rehearse to try them on a copy")
 
 
 def _unchecked(change: Change) -> Iterator[str]:
     if not (change.upgrading or change.roster.joining):
         return
-    yield "the values of flags, and the content of the files that they name, such as admission and encryption configs"
+    if not change.hops:
+        yield VALUES
     if change.supplies.online:
         yield "whether the registries serve every image when it is pulled"
     if change.roster.joining:

@@ -79,10 +79,15 @@ def create(
     )
     named = spec.declared_cluster.bundle if spec.declared_cluster else None
     out = out or named or Path(f"k8s-{'-'.join(dict.fromkeys((versions[0], versions[-1])))}.tar")
-    made = create_bundle(spec, source, request, out, key=sign, progress=say)
+    made, warnings = create_bundle(spec, source, request, out, key=sign, progress=say)
     about = f"Kubernetes {', '.join(versions)} for {', '.join(request.architectures)}, {made.size / 1e6:.0f} MB"
     fields = {"path": str(out), "size": made.size, "sha256": made.sha256, "versions": versions}
-    finish(output, findings, fields={"bundle": fields}, **_shown(f"✓ {out}: {about}", f"  SHA-256 {made.sha256}"))
+    finish(
+        output,
+        [*findings, *warnings],
+        fields={"bundle": fields},
+        **_shown(f"✓ {out}: {about}", f"  SHA-256 {made.sha256}"),
+    )
 
 
 @bundle.command(epilog="Example: kubewright bundle verify k8s-1.34.3.tar -f cluster.yaml")
