@@ -4,15 +4,39 @@ import importlib
 import io
 import pkgutil
 import sys
-from typing import Annotated
+import traceback
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from bootstrap.cli import commands
 from bootstrap.cli.output import Exit, Format, report, requested_format, say
 from bootstrap.core.findings import Blocked
+from bootstrap.core.text import masked
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            # Typer would make a silent exit of it.
+            raise typer.Abort from None
+
+
+class _Pipe(io.FileIO):
+    """A reader that has gone, as `head` does, neither stops a run half-way nor changes its exit code."""
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
 
 app = typer.Typer(
+    cls=_Commands,
     name="kubewright",
     help="Install and upgrade kubeadm clusters over SSH. With no command, on a terminal, opens the TUI.",
     pretty_exceptions_enable=False,
@@ -59,11 +83,20 @@ def run(arguments: list[str]) -> int:
         return report(output, error=message, code=Exit.USAGE)
     except OSError as error:
         return report(output, error=str(error))
+    except Exception as error:
+        say(traceback.format_exc())
+        return report(output, error=masked(f"a fault in Kubewright itself: {type(error).__name__}: {error}"))
     return code if isinstance(code, int) else Exit.DONE
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    sys.stdout, sys.stderr = (
+        io.TextIOWrapper(
+            io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False)),
+            stream.encoding,
+            errors="backslashreplace",
+            line_buffering=stream is sys.stderr or stream.isatty(),
+        )
+        for stream in (sys.stdout, sys.stderr)
+    )
     sys.exit(run(sys.argv[1:]))

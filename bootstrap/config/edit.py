@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Mapping
 
-from yaml import CollectionNode, MappingNode, Node, SequenceNode
+from yaml import MappingNode, Node, SequenceNode
 
 from bootstrap.config.dump import dump
 from bootstrap.config.kinds import KUBEADM, header
@@ -38,13 +38,22 @@ def without_host(content: bytes, address: str) -> bytes:
     for document in read_documents(io.BytesIO(content)):
         if isinstance(document, Document) and isinstance(document.node, MappingNode):
             entries = {key.value: value for key, value in pairs(document.node)}
-            lists = (entries.get(key) for key in ("controlPlanes", "workers"))
+            is_cluster = "kind" in entries and entries["kind"].value == "Cluster"
+            lists = (entries.get(key) for key in ("controlPlanes", "workers") if is_cluster)
             for hosts in (each for each in lists if isinstance(each, SequenceNode)):
                 if item := next((each for each in hosts.value if _address(each) == address), None):
                     start, end, new = _cut(document.text, hosts, item)
                     start, end = (_offset(text, document, each) for each in (start, end))
-                    return (text[:start] + new + text[end:]).encode(encoding, "surrogateescape")
+                    cut = (text[:start] + new + text[end:]).encode(encoding, "surrogateescape")
+                    hosts.value.remove(item)
+                    if to_data(document.node) not in _data(cut):
+                        raise ValueError("its entry shares text with another")
+                    return cut
     raise ValueError(f"{address} has no entry of its own")
+
+
+def _data(content: bytes) -> list[object]:
+    return [to_data(each.node) for each in read_documents(io.BytesIO(content)) if isinstance(each, Document)]
 
 
 def _address(item: Node) -> object:
@@ -53,23 +62,20 @@ def _address(item: Node) -> object:
 
 
 def _cut(text: str, hosts: SequenceNode, item: Node) -> tuple[int, int, str]:
-    start, end = item.start_mark.index, _end(item)
-    if "&" in text[start:end] or not hosts.start_mark.index <= start < hosts.end_mark.index:
+    start, end = item.start_mark.index, item.end_mark.index
+    if not hosts.start_mark.index <= start < hosts.end_mark.index:
         raise ValueError("its entry shares text with another, through an anchor")
     if hosts.flow_style:
         if after := re.match(r"\s*, *", text[end:]):
             return start, end + after.end(), ""
         return start - len(before[0]) if (before := re.search(r", *\Z", text[:start])) else start, end, ""
     dash = text.rindex("-", 0, start)
-    end = len(text) if (found := text.find("\n", end)) < 0 else found
+    # By indentation: a block's own end mark lies past the comments that follow it, and an alias has its anchor's.
+    column = dash - text.rindex("\n", 0, dash)
+    lines = re.match(rf".*(?:(?:\n *(?:#.*)?)*\n {{{column},}}[^\s#].*)*", text[dash:])
+    assert lines
+    end = dash + lines.end()
     return (dash, end, "  []") if len(hosts.value) == 1 else (text.rindex("\n", 0, dash), end, "")
-
-
-def _end(node: Node) -> int:
-    """A block's own end mark lies past the comments that follow it."""
-    if isinstance(node, CollectionNode) and not node.flow_style:
-        return _end(node.value[-1][1] if isinstance(node, MappingNode) else node.value[-1])
-    return int(node.end_mark.index)
 
 
 def _decoded(content: bytes) -> tuple[str, str]:

@@ -59,7 +59,10 @@ def _can_be_saved(change: Change) -> Iterator[Finding]:
         yield blocker("backup-no-etcd", "no member of etcd is healthy enough for a snapshot", "kubewright status")
 
 
-def back_up(change: Change, id: str, version: Version, path: Path | None = None) -> Iterator[Step]:
+def back_up(
+    change: Change, id: str, version: Version, path: Path | None = None, *, levelled: bool = False
+) -> Iterator[Step]:
+    """`levelled`: by then the run has brought the kubelets that move to `version`."""
     source = snapshot_host(change)
 
     def variables(host: Host) -> dict[str, Any]:
@@ -73,13 +76,22 @@ def back_up(change: Change, id: str, version: Version, path: Path | None = None)
         )
         return [f"etcd's snapshot, {kept}" if host is source else kept]
 
+    def kubelet(host: Host) -> Version:
+        return version if levelled and not change.waits(host) else min(host.kubelet_version or version, version)
+
     description = {
         "cluster": change.spec.cluster.name,
         "ca": change.roster.ca_hash,
         "kubernetesVersion": str(version),
         "snapshotFrom": source and source.name,
         "etcdImage": source and (pod := source.facts.static_pod("etcd")) and pod.image,
-        "kubelets": {host.name: str(_kubelet_at(change, host, version)) for host in change.roster.members},
+        "kubelets": {host.name: str(kubelet(host)) for host in change.roster.members},
+        # Filled in only half-way through an upgrade.
+        "ahead": {
+            host.name: str(newest)
+            for host in change.roster.control_planes
+            if (newest := max(host.component_versions, default=version)) > version
+        },
         "nodes": {
             host.address: {"name": host.name, "controlPlane": host.control_plane} for host in change.roster.members
         },
@@ -87,12 +99,6 @@ def back_up(change: Change, id: str, version: Version, path: Path | None = None)
     title = f"Back up {'etcd and ' if source else ''}the cluster's files to this machine"
     order = BackupOrder(description, str(path) if path else None)
     yield from step(id, title, "backup", change.roster.members, variables, details, backup=order)
-
-
-def _kubelet_at(change: Change, host: Host, version: Version) -> Version:
-    """Between two hops, the kubelets that move have reached `version`."""
-    moved = version in change.hops and not change.waits(host)
-    return version if moved else min(host.kubelet_version or version, version)
 
 
 def etcd_folder(host: Host) -> str | None:
@@ -110,8 +116,9 @@ def _mounted(host: Host) -> list[str]:
     def under(path: str, folders: tuple[str | None, ...]) -> bool:
         return any(Path(path).is_relative_to(folder) for folder in folders if folder)
 
+    others = (*NOT_KEPT, "/etc/kubernetes", "/var/lib/kubelet/pods", etcd_folder(host))
+    # Nor is a mount such as / or /var/lib kept whole: a restore would write all of it back.
+    whole = {path for path in paths if not under(path, others) and not any(under(o, (path,)) for o in others if o)}
     # A file that a flag names is kept wherever it lies.
-    named = {path for path in flagged if under(path, tuple(paths)) and under(path, NOT_KEPT)}
-    return sorted(
-        named | {path for path in paths if not under(path, (*NOT_KEPT, "/etc/kubernetes", etcd_folder(host)))}
-    )
+    named = {path for path in flagged if under(path, tuple(paths)) and not under(path, (*whole, "/etc/kubernetes"))}
+    return sorted(whole | named)

@@ -4,6 +4,7 @@ from typing import Any
 
 from bootstrap.artifacts.needs import KUBERNETES_BINARIES, LAST_MINOR_WITH_CRICTL, Artifact, etcd_tools, packages, tool
 from bootstrap.checks.change import Change
+from bootstrap.checks.course import kubelet_stops
 from bootstrap.core.versions import Version
 from bootstrap.probe.roster import Host
 
@@ -29,10 +30,20 @@ def is_installed(host: Host, version: Version) -> bool:
     return bool(kubelet and kubelet.installed == host.facts.kubeadm == host.facts.kubectl == version)
 
 
+def is_replaced_before(change: Change, host: Host, version: Version) -> bool:
+    """An earlier stop of this run installs its release over whatever the host has now."""
+    return any(stop < version for stop in kubelet_stops(change, host))
+
+
+def will_be_installed(change: Change, host: Host, version: Version) -> bool:
+    """It is so now, and still will be when the run comes to this release."""
+    return is_installed(host, version) and not is_replaced_before(change, host, version)
+
+
 def release_files(change: Change, host: Host, version: Version) -> dict[str, Artifact]:
     """What a host must have staged to run this release, by path."""
     arch, package = host.facts.arch, host.facts.packages.get("kubelet")
-    if is_installed(host, version):
+    if will_be_installed(change, host, version):
         return {}
     # kubeadm runs, and the kubelet is asked about its flags, before any package is installed.
     wanted = [tool(change.spec, name, arch, version) for name in KUBERNETES_BINARIES[: 2 if package else 3]]

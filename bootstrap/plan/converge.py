@@ -16,7 +16,7 @@ from bootstrap.plan.proof import prove
 from bootstrap.plan.reconfigure import kubeadm_file, reconfigure, reconfigure_upgraded
 from bootstrap.plan.stage import questions, stage
 from bootstrap.plan.steps import Step
-from bootstrap.plan.upgrade import upgrade_to
+from bootstrap.plan.upgrade import upgrade_to, waiting_workers
 from bootstrap.probe.roster import Host, Standing
 
 HARMLESS = ("stage", "prepare-members", "images-members", "objects")
@@ -63,9 +63,9 @@ def _releases(change: Change) -> dict[Host, list[Version]]:
     """The releases that each host has yet to take."""
     releases: dict[Host, list[Version]] = {host: [] for host in change.roster.members}
     for version in change.stops:
-        for host in dict.fromkeys([*change.control_planes_behind(version), *change.kubelets_behind(version)]):
-            if not change.waits(host) or version in change.hops:
-                releases[host].append(version)
+        moving = (host for batch in change.batches(version) for host in batch)
+        for host in dict.fromkeys([*change.control_planes_behind(version), *moving, *waiting_workers(change, version)]):
+            releases[host].append(version)
     return releases | {host: [change.target] for host in change.roster.joining}
 
 

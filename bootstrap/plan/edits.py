@@ -1,6 +1,7 @@
 """The edits that one `configure` task makes on a host, and their description for the plan."""
 
 import difflib
+import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,6 +12,8 @@ from bootstrap.plan.runtimes.wanted import RuntimeFile
 from bootstrap.probe.roster import Host
 
 HEADER = "# Written by Kubewright.\n"
+# The operator's own lines show as context: a share in fstab, a registry login in a runtime's config.
+_LOGIN = re.compile(r"""(?i)\b((?:pass(?:word)?|auth|identitytoken|authorization)"?\s*=\s*)(\[?["'].*|[^\s,]+)""")
 
 
 @dataclass
@@ -83,4 +86,4 @@ def describe_file(file: RuntimeFile, before: str | None) -> str:
 
 def diff(before: str, after: str) -> str:
     lines = list(difflib.unified_diff(before.splitlines(), after.splitlines(), lineterm="", n=1))
-    return masked("\n".join(lines[2:]))
+    return masked(_LOGIN.sub(r"\1****", "\n".join(lines[2:])))

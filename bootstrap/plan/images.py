@@ -96,15 +96,23 @@ def _questions(change: Change, host: Host, version: Version) -> list[dict[str, A
         "kube-controller-manager": images.controller_manager,
         "kube-scheduler": images.scheduler,
     }
+    # The file is written for the target: a release on the way is asked only about what is in force already.
+    in_force = {(pod.name, flag) for pod in host.facts.static_pods for flag in pod.flags}
+    flags = {
+        listed.component: [
+            flag for flag in listed.flags if version == change.target or (listed.component, flag) in in_force
+        ]
+        for listed in flag_lists(change.spec)
+    }
     return [
         {
-            "name": f"{listed.component} {version}",
+            "name": f"{component} {version}",
             "argv": [
-                *(*_ctr(host), "run", "--rm", programs[listed.component], "kubewright-ask", listed.component),
-                *(f"--{name}={value}" for name, value in listed.flags),
+                *(*_ctr(host), "run", "--rm", image, "kubewright-ask", component),
+                *(f"--{name}={value}" for name, value in flags[component]),
                 "--version",
             ],
         }
-        for listed in flag_lists(change.spec)
-        if listed.component in programs and listed.flags
+        for component, image in programs.items()
+        if flags[component]
     ]

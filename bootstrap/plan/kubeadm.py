@@ -3,6 +3,7 @@
 from typing import Any
 
 from bootstrap.checks.change import Change
+from bootstrap.checks.settings.patches import patches_folder
 from bootstrap.config.convert import for_release
 from bootstrap.config.dump import dump
 from bootstrap.config.flags import flag_lists
@@ -29,11 +30,6 @@ def kubelet_flags(change: Change) -> list[tuple[str, str]]:
     return [flag for listed in flag_lists(change.spec) if listed.component == "kubelet" for flag in listed.flags]
 
 
-def patches_folder(change: Change, host: Host) -> str | None:
-    kinds = ("InitConfiguration", "JoinConfiguration")[:: 1 if host.control_plane else -1]
-    return next(filter(None, (change.spec.get(kind, "patches", "directory") for kind in kinds)), None)
-
-
 def phase_config(change: Change, host: Host, version: Version, **init: Any) -> str:
     """What kubeadm's phases need on a host of this cluster."""
     api = host.facts.static_pod("kube-apiserver")
@@ -45,7 +41,7 @@ def phase_config(change: Change, host: Host, version: Version, **init: Any) -> s
             "bindPort": int(flags.get("secure-port", change.spec.api_port)),
         },
     }
-    if folder := patches_folder(change, host):
+    if folder := patches_folder(change.spec, host):
         init["patches"] = {"directory": folder}
     proxy = header("KubeProxyConfiguration") | dict(change.spec.documents.get("KubeProxyConfiguration", {}))
     documents = (for_release(init, version), for_release(change.configuration(version), version))
@@ -54,8 +50,11 @@ def phase_config(change: Change, host: Host, version: Version, **init: Any) -> s
 
 def upgrade(change: Change, host: Host, version: Version, *, first: bool) -> dict[str, Any]:
     """The arguments of the `kw_kubeadm` module."""
-    argv = [binaries.kubeadm(host, version), "upgrade", *(["apply", version.tag, "--yes"] if first else ["node"])]
-    folder = patches_folder(change, host)
+    program = binaries.kubeadm(host, version)
+    if host.facts.kubeadm == version and binaries.is_replaced_before(change, host, version):
+        program = binaries.staged(version, "kubeadm")
+    argv = [program, "upgrade", *(["apply", version.tag, "--yes"] if first else ["node"])]
+    folder = patches_folder(change.spec, host)
     ignored = change.spec.get("InitConfiguration", "nodeRegistration", "ignorePreflightErrors", default=[])
     config = None
     if "UpgradeConfiguration" in change.spec.documents and version.branch >= Minor(1, 31):

@@ -19,12 +19,13 @@ def plan_change(change: Change, goal: Goal) -> Plan:
         title = f"Upgrade {name} from {current} to {change.target}"
     else:
         title = f"Make {name} match {change.spec.path.name}, at {change.target}"
-    steps, refusals = attempted(lambda: converge(change))
+    unsound = tuple(unplannable(change))
+    steps, refusals = ((), unsound) if unsound else attempted(lambda: converge(change))
     return Plan(
         goal,
         title,
         findings=tuple(run_checks(change)),
-        refusals=(*change.facts.failures, *unplannable(change), *refusals),
+        refusals=(*change.facts.failures, *refusals),
         steps=steps,
         current=current,
         path=change.hops or (change.version,),

@@ -5,6 +5,7 @@ from ipaddress import ip_network
 from typing import Any
 
 from bootstrap.checks.change import Change
+from bootstrap.checks.course import etcd_moves
 from bootstrap.core.versions import Version
 from bootstrap.plan.binaries import RELEASES
 from bootstrap.plan.late import VIA
@@ -25,7 +26,7 @@ def prove(
         "kube-apiserver": images.apiserver,
         "kube-controller-manager": images.controller_manager,
         "kube-scheduler": images.scheduler,
-        "etcd": images.etcd,
+        "etcd": images.etcd if _etcd_ends_at(change, images.etcd) else None,
     }
     cluster, skipped = change.facts.cluster, spec.get("InitConfiguration", "skipPhases", default=())
     has_proxy = cluster.proxy_image if cluster else images.proxy and "addon/kube-proxy" not in skipped
@@ -38,7 +39,7 @@ def prove(
         "pause": dict.fromkeys(kubelets, images.pause),
         "port": PORT,
     }
-    dns = spec.get("KubeletConfiguration", "clusterDNS", default=[None])[0]
+    dns = next(iter(spec.get("KubeletConfiguration", "clusterDNS", default=())), None)
     dns = dns or str(ip_network(spec.service_subnet.split(",")[0], strict=False)[10])
     name = f"kubewright-proof.kube-system.svc.{spec.dns_domain}"
 
@@ -49,6 +50,13 @@ def prove(
 
     title = "Prove it: versions, readiness, DNS, and traffic between nodes" if networked else "Finish"
     yield from step("proof", title, "proof", hosts, variables)
+
+
+def _etcd_ends_at(change: Change, image: str | None) -> bool:
+    """kubeadm leaves an etcd that is newer than its own, or that it is told to leave."""
+    now = [pod.version for host in change.roster.control_planes if (pod := host.facts.static_pod("etcd"))]
+    last = [move.after for move in etcd_moves(change)][-1:]
+    return all(each == Version.search((image or "").rpartition(":")[2]) for each in last or now)
 
 
 def _kubelet(change: Change, host: Host, version: Version) -> Version:

@@ -10,6 +10,7 @@ from bootstrap.checks.settings.difference import Difference, names_an_image
 from bootstrap.checks.settings.kubelet_flags import Flags, flag_note
 from bootstrap.checks.settings.lines import diff_lines
 from bootstrap.checks.settings.parts import CERTIFICATES, FLAGS_FILE, KUBELET_WORK, UNSTORED, WORK, Part, written_flags
+from bootstrap.checks.settings.patches import patches_folder
 from bootstrap.checks.settings.written import SECTIONS
 from bootstrap.config.settings import CLUSTER, KUBELET, Key, Settings, defaults, nested
 from bootstrap.core.versions import Minor, Version
@@ -96,7 +97,7 @@ class Rollout:
         ]
 
     def _control_plane(self, host: Host, parts: list[Part], leaves: list[str]) -> Step:
-        now, folder = self.difference, kubeadm.patches_folder(self.change, host)
+        now, folder = self.difference, patches_folder(self.change.spec, host)
         flags = [f"--experimental-patches={folder}"] if folder and now.version.branch < Minor(1, 22) else []
         arguments = {
             "kubeadm": self.kubeadm(host),

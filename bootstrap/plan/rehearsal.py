@@ -8,6 +8,7 @@ from bootstrap.checks.change import Change
 from bootstrap.checks.kubelet_command import configured_flags
 from bootstrap.checks.settings.kubelet_flags import Flags, flag_edits
 from bootstrap.checks.settings.parts import FLAGS_FILE
+from bootstrap.checks.settings.patches import patches_folder
 from bootstrap.config.dump import dump
 from bootstrap.config.kubeadm import kubelet_configuration
 from bootstrap.core.versions import Minor, Version
@@ -85,7 +86,7 @@ def _control_plane(change: Change, host: Host, version: Version, uploads: dict[s
         "kube-scheduler": release.scheduler,
     }
     archive = ImageArchive(frozenset(Image(name, arch) for name in release.control_plane))
-    patches = kubeadm.patches_folder(change, host)
+    patches = patches_folder(change.spec, host)
     return {
         "version": str(version),
         "images": images,

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from bootstrap.checks.change import Change
+from bootstrap.checks.drain.play import play_drains
+from bootstrap.checks.health import node_of
 from bootstrap.core.findings import Blocked, Finding, Severity, blocker, warning
 from bootstrap.plan.endpoint import point_endpoint
 from bootstrap.plan.goals import Remove
@@ -39,7 +41,12 @@ def plan_remove(change: Change, goal: Remove) -> Plan:
     return Plan(
         goal,
         f"Remove {leaver.name} from {change.spec.cluster.name}",
-        findings=(*(replace(each, severity=Severity.WARNING) for each in others), *_left_behind(leaver)),
+        findings=(
+            *(replace(each, severity=Severity.WARNING) for each in others),
+            *_left_behind(leaver),
+            *_endpoint_stays(leaver, staying),
+            *_drain_ends(change, leaver),
+        ),
         refusals=tuple(_quorum_holds(change, leaver)),
         steps=tuple(_steps(change, leaver, staying, via)),
         current=change.roster.version,
@@ -68,12 +75,18 @@ def _steps(change: Change, leaver: Leaver, staying: list[Host], via: Host) -> It
 def _leaver(change: Change, asked: str) -> Leaver:
     """A name that matches nothing, or a dead host whose Node cannot be told, must not remove another."""
     nodes = change.facts.cluster.nodes if change.facts.cluster else {}
-    host = next((each for each in change.roster.hosts if asked in (each.address, each.name)), None)
+    hosts = sorted(change.roster.hosts, key=lambda each: (each.address != asked, each.standing is not Standing.MEMBER))
+    host = next((each for each in hosts if asked in (each.address, each.name, each.ip)), None)
     entry = host.entry if host else next((e for e in change.spec.nodes if asked in (e.address, e.name)), None)
     known = {host.name} if host else {asked, *((entry.address, entry.name, entry.node_ip) if entry else ())}
+    if entry and not host and (guess := node_of(entry, change.facts)):
+        known.add(guess.name)
+    # A host that never joined may have a member's name, as a clone does.
+    known -= {name for each in change.roster.members if each is not host for name in (each.name, each.ip)}
     node = next((each for each in nodes.values() if known & {each.name, *each.addresses}), None)
     if node and not entry:
-        entry = next((each for each in change.spec.nodes if each.address in node.addresses), None)
+        unread = (each for each in change.spec.nodes if each.address not in change.facts.hosts)
+        entry = next((each for each in unread if node_of(each, change.facts) is node), None)
     known |= {node.name, *node.addresses} if node else set()
     member = next(
         (m for m in _members(change) if known & {m.name or None, urlsplit(m.peer_url).hostname} - {None}), None
@@ -109,6 +122,22 @@ def _quorum_holds(change: Change, leaver: Leaver) -> Iterator[Finding]:
         down = [name for id, name in voters.items() if id not in healthy]
         message = f"without {leaver.name}, etcd would lose its quorum, as {', '.join(down)} is down"
         yield blocker("remove-loses-quorum", message, f"kubewright remove {next(iter(down), '')}")
+
+
+def _endpoint_stays(leaver: Leaver, staying: list[Host]) -> Iterator[Finding]:
+    """Nodes that reach the API at the removed host's own address would be cut off."""
+    own = {leaver.name, leaver.address, *(leaver.node.addresses if leaver.node else ())} - {None}
+    for host in staying:
+        if urlsplit(server := host.facts.kubeconfigs.get("/etc/kubernetes/kubelet.conf", "")).hostname in own:
+            message = f"its kubelet reaches the API at {server}, which is {leaver.name} itself"
+            fix = "first move the cluster's endpoint to a load balancer, or to a name that another host can take"
+            yield blocker("remove-endpoint-host", message, fix, host=host.address)
+
+
+def _drain_ends(change: Change, leaver: Leaver) -> Iterator[Finding]:
+    if leaver.node and leaver.node.ready:
+        online = not change.spec.cluster.bundle
+        yield from play_drains(change.spec, change.facts, change.roster, [[leaver.name]], online=online)
 
 
 def _left_behind(leaver: Leaver) -> Iterator[Finding]:

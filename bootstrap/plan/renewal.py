@@ -51,12 +51,12 @@ def _steps(change: Change) -> Iterator[Step]:
     for batch in [(host,) for host in control_planes] if serving else [control_planes]:
         yield from rotation(change, batch[0], f"out-{batch[0].name}") if serving else ()
         title = f"Restart the control plane on {', '.join(host.name for host in batch)}"
-        yield from step(f"restart-{batch[0].name}", title, "restart", batch, _restart)
+        yield from step(f"restart-{batch[0].name}", title, "restart", batch, lambda host: _restart(change, host))
     yield from rotation(change, None, "in")
 
 
-def _restart(host: Host) -> dict[str, Any]:
-    return {"restart": {"runtime": host.endpoint, "version": max(host.component_versions).tag}}
+def _restart(change: Change, host: Host) -> dict[str, Any]:
+    return {"restart": {"runtime": host.endpoint, "version": max(host.component_versions, default=change.version).tag}}
 
 
 def _kubeadm(change: Change, host: Host) -> list[str]:

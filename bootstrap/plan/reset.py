@@ -20,7 +20,7 @@ def plan_reset(spec: Spec, facts: Facts, roster: Roster) -> Plan:
     return Plan(
         Reset(),
         f"Destroy the cluster {spec.cluster.name}, with all its data",
-        findings=(*facts.failures, *_not_ours(touched)),
+        findings=(*facts.failures, *_not_ours(touched), *_other_clusters(roster, touched)),
         steps=tuple(reset_hosts(spec, touched)),
         current=roster.version,
     )
@@ -56,6 +56,14 @@ def _holds_ours(host: Host) -> bool:
     """A host that Kubewright only staged files on, or prepared, may have gone to another cluster since."""
     made = host.facts.state.finished & {"init", "join"}
     return host.standing in (Standing.MEMBER, Standing.UNFINISHED) or bool(made)
+
+
+def _other_clusters(roster: Roster, hosts: Sequence[Host]) -> Iterator[Finding]:
+    """A reset would destroy a node of another cluster that the file lists by mistake."""
+    for host in hosts:
+        if roster.ca_hash and host.facts.ca_hash not in (None, roster.ca_hash):
+            message = "it has another CA than this cluster's control planes, so it belongs to another cluster"
+            yield blocker("reset-other-cluster", message, "take it out of the file", host=host.address)
 
 
 def _not_ours(hosts: Sequence[Host]) -> Iterator[Finding]:

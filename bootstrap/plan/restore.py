@@ -7,11 +7,11 @@ from typing import Any
 
 from bootstrap.artifacts.needs import etcd_tools
 from bootstrap.checks.change import Change
-from bootstrap.core.findings import Finding, blocker
+from bootstrap.core.findings import Finding, blocker, warning
 from bootstrap.core.text import with_port
 from bootstrap.core.versions import Version
 from bootstrap.plan import binaries
-from bootstrap.plan.endpoint import point_endpoint
+from bootstrap.plan.endpoint import point_endpoint, rotation
 from bootstrap.plan.goals import Restore
 from bootstrap.plan.images import load_images
 from bootstrap.plan.late import LocalFile
@@ -38,6 +38,8 @@ class OpenedBackup:
     """By node name."""
     control_planes: frozenset[str]
     kubelets: Mapping[str, Version]
+    ahead: Mapping[str, Version]
+    """The control planes that an unfinished upgrade had taken beyond `version`."""
 
 
 def plan_restore(change: Change, backup: OpenedBackup) -> Plan:
@@ -49,13 +51,25 @@ def plan_restore(change: Change, backup: OpenedBackup) -> Plan:
     return Plan(
         Restore(backup.path),
         f"Restore {change.spec.cluster.name} to {backup.version}, as it was at {backup.taken}",
-        findings=tuple(each for each in change.facts.failures if each not in lost),
+        findings=(*(each for each in change.facts.failures if each not in lost), *_half_way(backup)),
         refusals=refusals,
         steps=() if refusals else tuple(_steps(change, backup, hosts)),
         current=change.roster.version,
         path=(backup.version,),
-        pins=backup.version,
+        pins=max(backup.ahead.values(), default=backup.version),
     )
+
+
+def _half_way(backup: OpenedBackup) -> Iterator[Finding]:
+    """A backup that was taken half-way through an upgrade brings back a half-upgraded cluster."""
+    if backup.ahead:
+        newest = max(backup.ahead.values())
+        yield warning(
+            "backup-half-upgraded",
+            f"it was taken half-way from {backup.version} to {newest}, and the cluster will be left so, unproven",
+            f"use the backup from before that upgrade; or afterwards run `kubewright upgrade --to {newest}`",
+            file=str(backup.path),
+        )
 
 
 def _backup_fits(change: Change, backup: OpenedBackup, hosts: Sequence[Host]) -> Iterator[Finding]:
@@ -104,7 +118,7 @@ def _steps(change: Change, backup: OpenedBackup, hosts: Sequence[Host]) -> Itera
                 "etcd_tools": binaries.staged_tool(tools[host]),
                 "flags": _member_flags(change, host, control_planes, Version.parse(tools[host].version)),
             }
-            found["settle"] = {"runtime": host.endpoint, "version": version.tag}
+            found["settle"] = {"runtime": host.endpoint, "version": backup.ahead.get(host.name, version).tag}
         return found
 
     def details(host: Host) -> list[str]:
@@ -114,8 +128,11 @@ def _steps(change: Change, backup: OpenedBackup, hosts: Sequence[Host]) -> Itera
     yield from step("restore", "Stop the cluster, and start it from the backup", "restore", hosts, variables, details)
     yield from prepare(change, list(hosts), versions=kubelets)
     yield from point_endpoint(change, hosts, control_planes)
+    # An upgrade that failed has left its control plane out.
+    yield from rotation(change, None, "in")
     yield from route_pods(change, hosts, None)
-    yield from prove(change, hosts, version, kubelets)
+    if not backup.ahead:
+        yield from prove(change, hosts, version, kubelets)
 
 
 def _member_flags(change: Change, host: Host, control_planes: Sequence[Host], etcd: Version) -> list[str]:

@@ -25,8 +25,8 @@ class Step:
     """By host. Artifacts, and the values of `late.py`, are bound as the step starts."""
     details: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By host: what changes there, a line or a diff each."""
-    checks_again: Version | None = None
-    """Before this step the hosts are probed anew, and the way to this version is checked."""
+    checks_again: bool = False
+    """Before this step the hosts are probed anew, and the rest of the way is checked."""
     backup: "BackupOrder | None" = None
 
     @property

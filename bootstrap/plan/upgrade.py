@@ -20,18 +20,19 @@ from bootstrap.probe.roster import Host
 def upgrade_to(change: Change, version: Version) -> Iterator[Step]:
     steps = list(_hop(change, version))
     if steps and version in change.hops[1:]:
-        steps[0] = replace(steps[0], checks_again=version)
+        steps[0] = replace(steps[0], checks_again=True)
     yield from steps
 
 
 def _hop(change: Change, version: Version) -> Iterator[Step]:
     control_planes, batches = change.control_planes_behind(version), change.batches(version)
-    if not control_planes and not batches:
+    if not _has_work(change, version):
         return
-    # Add-ons roll out to every node as soon as the last control plane is done.
-    yield from load_images(change, change.roster.members, version, f"images-{version}", new=True)
+    if control_planes or batches:
+        # Add-ons roll out to every node as soon as the last control plane is done.
+        yield from load_images(change, change.roster.members, version, f"images-{version}", new=True)
     if control_planes:
-        yield from back_up(change, f"backup-{version}", _before(change, version))
+        yield from back_up(change, f"backup-{version}", _before(change, version), levelled=version in change.hops)
     # A kubelet must never be newer than any API server that it may reach.
     for host in control_planes:
         yield from rotation(change, host, f"out-{host.name}-{version}")
@@ -43,7 +44,14 @@ def _hop(change: Change, version: Version) -> Iterator[Step]:
     for batch in batches:
         if not batch[0].control_plane:
             yield from _kubelets(change, batch, version)
-    yield from _waiting_workers(change, version)
+    yield from _rewrite_waiting(change, version)
+
+
+def _has_work(change: Change, version: Version) -> bool:
+    """A run that stopped after its last kubelet may have left a server out of rotation, and the waiting workers."""
+    states = (host.facts.state for host in change.roster.control_planes)
+    unproven = any("upgrade" in state.finished and "proof" in state.begun for state in states)
+    return bool(unproven or change.control_planes_behind(version) or change.batches(version))
 
 
 def _before(change: Change, version: Version) -> Version:
@@ -72,7 +80,7 @@ def _kubelets(change: Change, batch: Sequence[Host], version: Version) -> Iterat
     edits = {host: _runtime_edits(change, host, version) for host in batch}
 
     def variables(host: Host) -> dict[str, Any]:
-        install = None if binaries.is_installed(host, version) else binaries.installation(host, version)
+        install = None if binaries.will_be_installed(change, host, version) else binaries.installation(host, version)
         found = restart_kubelet(host, version, version.tag, install) | {"drain": drain(change, host.name)}
         if not host.control_plane:
             found["kubeadm"] = kubeadm.upgrade(change, host, version, first=False)
@@ -88,18 +96,20 @@ def _kubelets(change: Change, batch: Sequence[Host], version: Version) -> Iterat
     yield from step(f"kubelet-{batch[0].name}-{version}", title, "kubelet", batch, variables, details)
 
 
-def _waiting_workers(change: Change, version: Version) -> Iterator[Step]:
+def waiting_workers(change: Change, version: Version) -> list[Host]:
     """kubeadm clears a removed flag in one release only, so no worker may skip a hop. Its kubelet is not restarted."""
     done = f"kubelet config {version}"
-    waiting = [
-        host for host in change.kubelets_behind(version) if change.waits(host) and done not in host.facts.state.finished
-    ]
+    behind = change.kubelets_behind(version) if _has_work(change, version) else ()
+    return [host for host in behind if change.waits(host) and done not in host.facts.state.finished]
+
+
+def _rewrite_waiting(change: Change, version: Version) -> Iterator[Step]:
     title = f"Rewrite the kubelet's files for {version} on the workers that wait"
     yield from step(
         f"waiting-{version}",
         title,
         "kubeadm",
-        waiting,
+        waiting_workers(change, version),
         lambda host: {"kubeadm": kubeadm.upgrade(change, host, version, first=False)},
     )
 

@@ -153,6 +153,10 @@ def _cluster_ca(hosts: Sequence[HostFacts], control_planes: set[str], facts: Fac
         if "join" not in found.state.begun
         if "init" not in found.state.begun or holders[found.ca_hash] > 1 or _in_use(facts)
     )
+    if not votes and control_planes - set(facts.hosts):
+        # A control plane that does not answer must not make strangers of its workers.
+        workers = (found for found in hosts if found.address not in control_planes)
+        votes = Counter(found.ca_hash for found in workers if found.ca_hash and _has_joined(found))
     return votes.most_common(1)[0][0] if votes else None
 
 

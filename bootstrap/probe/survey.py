@@ -54,8 +54,9 @@ def survey_hosts(nodes: Sequence[Node], connections: Connections, files: Sequenc
 
 def named_files(spec: Spec) -> list[str]:
     """Files on the hosts that the config names."""
-    kinds = ("InitConfiguration", "JoinConfiguration")
-    patches = [f"{folder}/*" for kind in kinds if (folder := spec.get(kind, "patches", "directory"))]
+    upgrade = "UpgradeConfiguration"
+    places = (("InitConfiguration",), ("JoinConfiguration",), (upgrade, "apply"), (upgrade, "node"))
+    patches = [f"{folder}/*" for place in places if (folder := spec.get(*place, "patches", "directory"))]
     etcd = [f"{folder}/*" for folder in [spec.get("ClusterConfiguration", "etcd", "local", "dataDir")] if folder]
     return patches + etcd + [path for path in [spec.get("KubeletConfiguration", "resolvConf")] if path]
 
@@ -84,13 +85,17 @@ def knock(connections: Connections, targets: Targets) -> dict[tuple[str, str, in
 
 def _facts_or_failure(connection: Connection, files: Sequence[str]) -> HostFacts | Finding:
     try:
-        return parse_host(connection.address, read_host(connection, files))
-    except program.NoPython as found:
+        found = parse_host(connection.address, read_host(connection, files))
+        # Without these, a member could pass for a bare host, or for another cluster's.
+        if causes := [found.unread[part] for part in ("files", "paths", "certificates") if part in found.unread]:
+            raise program.ProgramFailed(causes[0])
+        return found
+    except program.NoPython as python:
         return blocker(
             "python-missing",
-            f"Python 3.8 or newer is needed, and it has {found if str(found).startswith('Python') else 'none'}",
+            f"Python 3.8 or newer is needed, and it has {python if str(python).startswith('Python') else 'none'}",
             "apt-get install -y python3 || dnf install -y python3.11",
             host=connection.address,
         )
-    except (ConnectionLost, program.ProgramFailed, ValueError) as error:
+    except (ConnectionLost, program.ProgramFailed, ValueError, LookupError, TypeError) as error:
         return blocker("host-unreadable", f"the probe failed: {error}", "try again", host=connection.address)

@@ -7,6 +7,7 @@ import json
 import os
 import tarfile
 import tempfile
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,8 @@ def collect(step: Step, order: BackupOrder, connections: Connections) -> Finding
     """Fetch what the step packed on each host, and read the result back before it counts as a backup."""
     now = datetime.now(UTC)
     description = {"format": FORMAT, "taken": now.isoformat(timespec="seconds"), **order.description}
-    name = f"{description['cluster']}-{now:%Y%m%d-%H%M%S}-v{description['kubernetesVersion']}.tar"
+    version = description["kubernetesVersion"] + "-half-upgraded" * bool(description["ahead"])
+    name = f"{description['cluster']}-{now:%Y%m%d-%H%M%S}-v{version}.tar"
     path = Path(order.path) if order.path else state_folder() / "backups" / name
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".kubewright-") as scratch:
@@ -52,11 +54,22 @@ def collect(step: Step, order: BackupOrder, connections: Connections) -> Finding
                 entry = tarfile.TarInfo(member)
                 entry.size, entry.mtime = len(content), int(now.timestamp())
                 tar.addfile(entry, io.BytesIO(content))
-        open_backup(partial, Path(scratch))
+        try:
+            open_backup(partial, Path(scratch))
+        except Blocked as damaged:
+            raise OSError(f"the backup did not arrive whole, and was not kept ({damaged})") from None
         with partial.open("rb") as file:
             os.fsync(file.fileno())
         partial.replace(path)
-    return info("backup-saved", f"a verified backup of {description['kubernetesVersion']} is in {path}", file=str(path))
+    return info("backup-saved", f"a verified backup of {version} is in {path}", file=str(path))
+
+
+def place_is_free(path: Path) -> Iterator[Finding]:
+    """The backup would be taken, and then have nowhere to go."""
+    folder = next(each for each in path.absolute().parents if each.exists()) if not path.is_dir() else None
+    if not (folder and folder.is_dir() and os.access(folder, os.W_OK)):
+        message = "the backup cannot be written here" if folder else "this is a folder"
+        yield blocker("backup-unwritable", message, "give --out a file in a folder that you may write", file=str(path))
 
 
 def open_backup(path: Path, scratch: Path) -> OpenedBackup:
@@ -84,6 +97,7 @@ def open_backup(path: Path, scratch: Path) -> OpenedBackup:
                 archives=archives,
                 control_planes=frozenset(name for name, node in description["nodes"].items() if node["controlPlane"]),
                 kubelets={name: Version.parse(text) for name, text in description["kubelets"].items()},
+                ahead={name: Version.parse(text) for name, text in description["ahead"].items()},
             )
     except (OSError, tarfile.TarError, KeyError, TypeError, ValueError) as error:
         fix = f"use another backup; those taken before upgrades are in {state_folder() / 'backups'}"

@@ -46,6 +46,7 @@ class Binding:
             host: host.facts.api.url if host.facts.api else f"https://{with_port(host.ip or '', port)}"
             for host in sorted(candidates, key=lambda host: host.address in step.variables)
         }
+        self._names = [host.name for host in roster.hosts if host.address in step.variables]
         self._files: dict[Artifact | ImageArchive, CachedFile] = {}
 
     def variables(self) -> dict[str, Any]:
@@ -96,9 +97,12 @@ class Binding:
             nodes = {
                 node.name: node for node in map(parse_node, list_all(self._api(self.control_plane), "/api/v1/nodes"))
             }
-            if not (waiting := [name for name, node in nodes.items() if not node.pod_cidrs]):
+            absent = [name for name in self._names if name not in nodes]
+            if not (waiting := absent or [name for name, node in nodes.items() if not node.pod_cidrs]):
                 return nodes
             if time.monotonic() > deadline:
+                if absent:
+                    raise NotReady(f"the kubelet has registered no Node for {', '.join(absent)}")
                 raise NotReady(f"the controller manager has given no pod range to {', '.join(waiting)}")
             time.sleep(1)
 

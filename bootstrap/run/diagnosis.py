@@ -67,7 +67,7 @@ def diagnose(plan: Plan, step: Step, host: str, symptom: Symptom, log: Path) -> 
     fix = fix or next((fix for pattern, fix in FIXES if re.search(pattern, f"{cause} {evidence}")), "read the log")
     done = plan.steps.index(step)
     state = f"{STATES.get(step.playbook, 'The step may be half done')}; {done} of {len(plan.steps)} steps had finished"
-    if "put back" in cause or "takes pods again" in cause:
+    if ("put back" in cause and "nor did" not in cause) or "takes pods again" in cause:
         state = f"{host} is as it was before this step; {done} of {len(plan.steps)} steps had finished"
     return Failed(step.id, host, cause, evidence, state, f"{fix}; then {RESUME}", str(log))
 

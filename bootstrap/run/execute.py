@@ -12,7 +12,6 @@ from bootstrap.config.spec import Spec
 from bootstrap.core.api import ApiError
 from bootstrap.core.findings import Blocked, Finding, blocks
 from bootstrap.core.text import masked, printable
-from bootstrap.core.versions import Version
 from bootstrap.plan.steps import Plan, Step
 from bootstrap.probe.roster import Roster
 from bootstrap.probe.ssh.connection import ConnectionLost
@@ -44,7 +43,7 @@ class Run:
     connections: Connections
     source: Source | None
     lock: Lock
-    check_again: Callable[[Version], Sequence[Finding]]
+    check_again: Callable[[], Sequence[Finding]]
     listener: Listener
     brakes: Brakes
     collect: Callable[[str, Mapping[str, Any]], None] = lambda host, result: None
@@ -69,7 +68,7 @@ class Run:
         for step in self.plan.steps:
             if self.brakes.after_step.is_set() or self.brakes.at_once.is_set():
                 return "stopped"
-            if step.checks_again and blocks(found := self.check_again(step.checks_again)):
+            if step.checks_again and blocks(found := self.check_again()):
                 self._findings += found
                 return "blocked"
             began = time.monotonic()
@@ -119,7 +118,7 @@ class Run:
                 raise NotReady(said)
             if step.backup and not symptoms:
                 self._findings.append(backups.collect(step, step.backup, self.connections))
-        except (NotReady, ApiError, ConnectionLost, Blocked, OSError) as error:
+        except (NotReady, ApiError, ConnectionLost, Blocked, OSError, ValueError) as error:
             fix = error.findings[0].fix if isinstance(error, Blocked) else None
             symptoms[None] = Symptom(self._clean(str(error)), unreachable=isinstance(error, ConnectionLost), fix=fix)
             self._emit(events.Logged(step.id, step.hosts[0], symptoms[None].message))

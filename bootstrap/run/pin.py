@@ -24,7 +24,11 @@ def _edited(spec: Spec, change: Callable[[bytes], bytes], done: str, edit: str, 
         # Root could write it all the same.
         if not spec.path.stat().st_mode & 0o222:
             raise PermissionError("it is read-only")
-        spec.path.write_bytes(change(spec.path.read_bytes()))
+        content = change(spec.path.read_bytes())
+        # Not emptied first: on a full disk that would lose the file.
+        with spec.path.open("r+b") as file:
+            file.write(content)
+            file.truncate()
     except (OSError, ValueError, Blocked) as error:
         return warning("config-not-updated", f"the file is as it was: {error}", edit, file=str(spec.path), line=line)
     return info("config-updated", done, file=str(spec.path), line=line)

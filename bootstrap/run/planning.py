@@ -10,6 +10,7 @@ from bootstrap.artifacts.registries import registry_credentials
 from bootstrap.artifacts.source import Source
 from bootstrap.checks.change import Change, Supplies
 from bootstrap.checks.reach import reach_targets
+from bootstrap.checks.topics.hosts import lock_held
 from bootstrap.config.spec import Spec
 from bootstrap.core.findings import Blocked, Finding
 from bootstrap.core.versions import Version
@@ -28,7 +29,7 @@ from bootstrap.probe.roster import Roster, make_roster
 from bootstrap.probe.ssh.pool import Connections
 from bootstrap.probe.survey import knock
 from bootstrap.probe.workloads import Workloads, parse_workloads, read_workloads
-from bootstrap.run.backups import open_backup
+from bootstrap.run.backups import open_backup, place_is_free
 from bootstrap.run.targets import no_cluster, route
 from bootstrap.scan import scan_cluster
 
@@ -47,6 +48,8 @@ class Planning:
     def plan(self, goal: goals.Goal, waived: Waiver) -> Plan:
         roster = make_roster(self.spec, self.facts)
         try:
+            if not roster.control_planes and not isinstance(goal, goals.Reset | goals.Restore):
+                self._require_control_planes()
             match goal:
                 case goals.Apply() | goals.Upgrade():
                     plan = self._change(goal, roster)
@@ -59,7 +62,14 @@ class Planning:
             lacking = self.source().check(plan.needs) if plan.needs else []
         except Blocked as blocked:
             return Plan(goal, f"No plan for {self.spec.cluster.name}", (*self.facts.failures, *blocked.findings))
-        return replace(plan, findings=(*waived([*self.spec.findings, *plan.findings]), *plan.refusals, *lacking))
+        held = [lock_held(host.address, host.lock) for host in self.facts.hosts.values() if host.lock]
+        findings = dict.fromkeys([*self.spec.findings, *plan.findings, *held])
+        return replace(plan, findings=(*waived(findings), *plan.refusals, *lacking))
+
+    def _require_control_planes(self) -> None:
+        """One that does not answer may hold the cluster, so nothing can be said but why it does not."""
+        if any(entry.address not in self.facts.hosts for entry in self.spec.cluster.control_planes):
+            raise Blocked
 
     def _change(self, goal: goals.Apply | goals.Upgrade, roster: Roster) -> Plan:
         source = self.source()
@@ -72,13 +82,12 @@ class Planning:
         with ThreadPoolExecutor() as pool:
             reach = pool.submit(knock, self.connections, reach_targets(change))
             scanned = pool.submit(self._scan, change)
-            facts = replace(self.facts, workloads=self._workloads(change), reach=reach.result())
+            workloads = self._workloads(change) if self.facts.cluster and change.upgrading else None
+            facts = replace(self.facts, workloads=workloads, reach=reach.result())
         plan = plan_change(replace(change, facts=facts), goal)
         return replace(plan, findings=(*notes, *plan.findings, *scanned.result()))
 
-    def _workloads(self, change: Change) -> Workloads | None:
-        if not (self.facts.cluster and change.upgrading):
-            return None
+    def _workloads(self, change: Change) -> Workloads:
         return parse_workloads(read_workloads(SshApi(self.connections, change.roster.api_urls)))
 
     def _scan(self, change: Change) -> list[Finding]:
@@ -96,7 +105,10 @@ class Planning:
             raise Blocked(no_cluster())
         change = Change(self.spec, self.facts, roster, load_knowledge(), Supplies(False, {}), roster.newest_version)
         if isinstance(goal, goals.Remove):
-            return plan_remove(change, goal)
+            workloads = self._workloads(change) if self.facts.cluster else None
+            return plan_remove(replace(change, facts=replace(self.facts, workloads=workloads)), goal)
+        if isinstance(goal, goals.Backup) and goal.path and (unwritable := list(place_is_free(goal.path))):
+            raise Blocked(*unwritable)
         return plan_backup(change, goal) if isinstance(goal, goals.Backup) else plan_renewal(change)
 
     def _restore(self, goal: goals.Restore, roster: Roster) -> Plan:

@@ -72,7 +72,7 @@ def past_runs() -> list[PastRun]:
     """Newest first."""
     found = []
     for path in (state_folder() / "runs").glob("*/run.json"):
-        with suppress(OSError, ValueError, KeyError):
+        with suppress(OSError, ValueError, KeyError, TypeError):
             header = json.loads(path.read_text())
             if header["format"] <= FORMAT:
                 started = datetime.fromisoformat(header["started"])
@@ -81,5 +81,6 @@ def past_runs() -> list[PastRun]:
 
 
 def _append(path: Path, line: str) -> None:
-    with path.open("a", encoding="utf-8", errors="replace") as file:
+    # A full disk here is no reason to stop a cluster half-way through a step.
+    with suppress(OSError), path.open("a", encoding="utf-8", errors="replace") as file:
         print(line, file=file)

@@ -47,7 +47,7 @@ def rehearse(
         reports.setdefault(host, []).extend(result.get("reports", ()))
 
     trial = Plan(plan.goal, steps[0].title, steps=steps)
-    run = Run(spec, trial, change.roster, connections, source, lock, lambda _: (), listen, Brakes(), collect)
+    run = Run(spec, trial, change.roster, connections, source, lock, lambda: (), listen, Brakes(), collect)
     return verdict(change, reports, run.execute())
 
 

@@ -17,7 +17,7 @@ def backup(paths: list[str], etcd_tools: str | None = None) -> None:
     BACKUP.parent.mkdir(parents=True, exist_ok=True)
     with tarfile.open(BACKUP, "w") as tar:
         for path in filter(Path.exists, map(Path, paths)):
-            tar.add(path, f"files{path}", filter=_without_kubeadms_copies)
+            tar.add(path.resolve(), f"files{path}", filter=_without_kubeadms_copies)
         if etcd_tools:
             with etcd_programs(etcd_tools) as programs:
                 saved = snapshot(programs)

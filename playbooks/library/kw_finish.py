@@ -16,6 +16,8 @@ def finish(stale: list[str], proven: bool = False) -> None:
         attempt("systemctl", "stop", "kubewright-proof")
         with kw_state.editing() as state:
             kw_state.finish(state, "proof")
+            # An init that failed late, in a cluster that came into use all the same, must never be undone.
+            state["begun"] = [work for work in state["begun"] if work != "init"]
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from ..module_utils.kw_cri import Cri
 from ..module_utils.kw_host import (
     HOME,
     RUN,
+    Failure,
     attempt,
     change,
     log,
@@ -60,7 +61,7 @@ def _undo(state: dict[str, Any], runtime: str, joined: bool) -> None:
         cri = Cri(runtime)
         for name in state["images"]:
             cri.remove_image(name)
-    except OSError:
+    except (Failure, OSError):
         log.append("the runtime does not answer, so its images stay")
     ours = [Path(path) for path, entry in state["files"].items() if not entry["existed"]]
     for path in ours:
@@ -80,8 +81,11 @@ def _undo(state: dict[str, Any], runtime: str, joined: bool) -> None:
     for argv in reversed(state["undo"]):
         done = attempt(*argv)
         log.extend(["$ " + " ".join(argv), *done.stderr.splitlines()])
-    kubelets = ("/var/log/pods", "/var/log/containers", "/var/lib/kubelet") if joined else ()
-    for each in (*FOLDERS, *kubelets, RUN, HOME):
+    if joined:
+        # Each may be a mount point. kubeadm has emptied the kubelet's, unless a pod's volume is still mounted in it.
+        attempt("rm", "-rf", "--one-file-system", "/var/log/pods", "/var/log/containers")
+        attempt("rmdir", "/var/lib/kubelet")
+    for each in (*FOLDERS, RUN, HOME):
         remove(Path(each))
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bootstrap.cli.commands.init import _seen_from
+from bootstrap.cli.commands.init import seen_from
 from bootstrap.cli.options import DEFAULT_FILE, Login, with_shared_options
 from bootstrap.cli.output import finish, say
 from bootstrap.core.findings import Blocked, blocker
@@ -53,7 +53,7 @@ def adopt(
     if file.exists() and not (force or dry_run):
         fix = "name another file with -f, or overwrite this one with --force"
         raise Blocked(blocker("config-exists", "the file already exists", fix, file=str(file)))
-    found = adoption.adopt(first, file, access(options), say, name=name, bundle=bundle and _seen_from(file, bundle))
+    found = adoption.adopt(first, file, access(options), say, name=name, bundle=bundle and seen_from(file, bundle))
     if dry_run:
         shown = masked(found.text)
         finish(options.output, found.findings, fields={"file": None, "config": shown}, text=printable(shown))

@@ -54,7 +54,7 @@ def init(
         workers=_hosts(worker or [], "--worker"),
         version=None if bundle and not kubernetes_version else _version(kubernetes_version, knowledge),
         ssh_user=ssh_user,
-        bundle=bundle and _seen_from(file, bundle),
+        bundle=bundle and seen_from(file, bundle),
         network=network,
         pod_subnet=pod_subnet,
     ).encode()
@@ -91,7 +91,7 @@ def _version(text: str | None, knowledge: "Knowledge") -> Version | str | None:
     return text
 
 
-def _seen_from(file: Path, bundle: Path) -> Path:
+def seen_from(file: Path, bundle: Path) -> Path:
     """The flag is relative to the working folder, but the field to the file's."""
     as_typed = bundle.is_absolute() or bundle.parts[:1] == ("~",)
     return bundle if as_typed else Path(os.path.relpath(bundle, file.parent.resolve()))
