@@ -37,7 +37,7 @@ def snapshot_host(change: Change) -> Host | None:
 
 def plan_backup(change: Change, goal: Backup) -> Plan:
     source = snapshot_host(change)
-    tidy = {"finish": {"stale": []}}
+    tidy: dict[str, Any] = {"finish": {"stale": []}}
     steps = (
         *stage({source: binaries.etcd_tools_file(source)} if source else {}),
         *back_up(change, "backup", change.roster.version or change.version, goal.path),

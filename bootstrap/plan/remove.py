@@ -93,7 +93,8 @@ def _leaver(change: Change, asked: str) -> Leaver:
     )
     if not (entry or node or member):
         raise Blocked(blocker("node-unknown", f"there is no node {asked}", f"name one of {', '.join(nodes)}"))
-    return Leaver(node.name if node else host.name if host else asked, entry and entry.address, host, node, member)
+    name = node.name if node else host.name if host else asked
+    return Leaver(name, entry.address if entry else None, host, node, member)
 
 
 def _members(change: Change) -> tuple[EtcdPeer, ...]:

@@ -71,7 +71,7 @@ class Host:
     @property
     def kubelet_version(self) -> Version | None:
         kubelet = self.facts.kubelet
-        return kubelet and (kubelet.running or kubelet.installed)
+        return (kubelet.running or kubelet.installed) if kubelet else None
 
     @property
     def component_versions(self) -> list[Version]:

@@ -33,10 +33,16 @@ class TaskEvent:
 
 
 class _Literal(yaml.CSafeDumper):
-    """Marks every string as unsafe, so that Ansible takes none for a template."""
+    """Marks strings as unsafe, so that Ansible takes none for a template."""
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        # Under that mark Ansible ignores the quotes, and would read "007", "yes" or "" as another type.
+        # No such text holds a template.
+        is_text = self.resolve(yaml.ScalarNode, text, (True, False)) == self.DEFAULT_SCALAR_TAG  # type: ignore[no-untyped-call]
+        return self.represent_scalar("!unsafe" if is_text else self.DEFAULT_SCALAR_TAG, text, style='"')
 
 
-_Literal.add_representer(str, lambda dumper, text: dumper.represent_scalar("!unsafe", text, style='"'))
+_Literal.add_representer(str, _Literal.represent_text)
 
 
 def _conditions(tasks: list[dict[str, Any]], needs: str = "step") -> Iterator[tuple[str, str]]:
