@@ -1,0 +1,219 @@
+import io
+import json
+import signal
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from bootstrap.cli.main import run
+from bootstrap.core.findings import blocker
+from bootstrap.probe.facts import Facts
+from tests.checks.host_edits import UP, growing
+from tests.facts.recording import recorded
+from tests.facts.running import running
+from tests.plan.planned import note
+from tests.run.stand_ins import Site
+
+UPGRADE = f"upgrade --to {UP}"
+COMMANDS = ["apply", UPGRADE, "backup", "remove w-2", "reset", "certs --renew", "restore b.tar"]
+
+
+@pytest.fixture
+def handlers(monkeypatch):
+    installed = {}
+    monkeypatch.setattr(signal, "signal", installed.__setitem__)
+    return installed
+
+
+@pytest.fixture
+def site_of(monkeypatch, tmp_path, handlers):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    return lambda cluster: Site(cluster, monkeypatch, tmp_path)
+
+
+@pytest.fixture
+def site(site_of):
+    return site_of(recorded("installed"))
+
+
+@pytest.fixture
+def kubewright(capsys):
+    """The exit code, and the one JSON document."""
+
+    def command(line):
+        code = run([*line.split(), "-o", "json"])
+        report = json.loads(capsys.readouterr().out)
+        assert report["ok"] == (code == 0)
+        return code, report
+
+    return command
+
+
+def blockers(report):
+    return [each["id"] for each in report["findings"] if each["severity"] == "blocker"]
+
+
+def typing(monkeypatch, answer):
+    monkeypatch.setattr("sys.stdin", io.StringIO(answer))
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)
+
+
+@pytest.mark.parametrize("line", COMMANDS)
+def test_without_a_terminal_or_yes_it_refuses(site, kubewright, line):
+    assert (kubewright(line)[0], site.played) == (2, [])
+
+
+@pytest.mark.parametrize(
+    ("line", "answer", "code"), [(UPGRADE, "", 130), (UPGRADE, "y", 0), ("reset", "y", 130), ("reset", "lab", 0)]
+)
+def test_at_a_terminal_it_asks_and_to_destroy_wants_the_clusters_name(
+    site, kubewright, monkeypatch, line, answer, code
+):
+    typing(monkeypatch, answer)
+    assert (kubewright(line)[0], bool(site.played)) == (code, code == 0)
+
+
+def test_a_run_takes_the_very_steps_of_the_dry_run_and_then_pins_the_version(site, kubewright):
+    code, shown = kubewright(f"{UPGRADE} --dry-run")
+    assert (code, site.played, site.file.read_text()) == (0, [], site.cluster.config)
+    code, report = kubewright(f"{UPGRADE} --yes")
+    assert (code, report["steps"], len(site.played), site.locked) == (0, shown["steps"], len(shown["steps"]), False)
+    assert site.file.read_text() == site.cluster.config.replace("v1.33.4", f"v{UP}")
+    assert "backup-saved" in [each["id"] for each in report["findings"]]
+
+
+def test_a_read_only_file_is_left_and_the_edit_is_printed(site, kubewright):
+    site.file.chmod(0o444)
+    code, report = kubewright(f"{UPGRADE} --yes")
+    fixes = {each["id"]: each["fix"] for each in report["findings"]}
+    assert (code, fixes["config-not-updated"]) == (0, f"write kubernetesVersion: v{UP}")
+
+
+def test_a_removed_host_leaves_the_file(site, kubewright):
+    assert kubewright("remove w-2 --yes")[0] == 0
+    assert site.file.read_text() == site.cluster.config.replace(", w-2", "")
+
+
+def test_a_backup_can_be_restored(site, kubewright):
+    assert [kubewright(line)[0] for line in ("backup --out b.tar --yes", "restore b.tar --yes")] == [0, 0]
+    assert "restore" in site.played
+
+
+@pytest.mark.parametrize("out", [".", "cluster.yaml/b.tar"])
+def test_a_backup_with_nowhere_to_go_is_not_green(site, kubewright, out):
+    assert blockers(kubewright(f"backup --out {out} --dry-run")[1]) == ["backup-unwritable"]
+
+
+def test_a_failure_stops_the_run_and_names_host_step_cause_and_log(site, kubewright):
+    site.answer = lambda playbook, _: playbook == "images" and {"w-2": {"msg": "no space left on device"}}
+    code, report = kubewright(f"{UPGRADE} --yes")
+    (failure,) = report["failures"]
+    assert (code, site.played, failure["host"], failure["step"]) == (1, ["stage", "images"], "w-2", f"images-{UP}")
+    assert "no space left" in report["error"] and "no space left" in Path(failure["log"]).read_text()
+    assert site.file.read_text() == site.cluster.config
+
+
+def test_a_token_that_a_host_prints_reaches_no_report_or_record_and_its_words_stay_text(site_of, capsys, tmp_path):
+    site, tokens = site_of(growing()), []
+
+    def answer(playbook, variables):
+        if playbook == "join":
+            tokens.append(variables["w-2"]["invite"]["token"])
+            said = f"[bold]\x1b[2J token_{tokens[0]}_"
+            return {"w-2": {"msg": said, "log": [said], "evidence": {"kubelet": f"Error: {said}"}}}
+        return None
+
+    site.answer = answer
+    assert run(["apply", "--yes"]) == 1
+    shown = "".join(capsys.readouterr())
+    kept = "".join(path.read_text() for path in (tmp_path / "state").rglob("*.*"))
+    assert "[bold]\\x1b[2J" in shown and "token_****_" in kept
+    assert tokens[0].partition(".")[2] not in shown + kept
+
+
+@pytest.mark.parametrize("line", COMMANDS[:4])
+@pytest.mark.parametrize("silent", [["cp-1"], ["cp-1", "w-1", "w-2"]])
+def test_with_the_control_plane_silent_nothing_is_said_but_that(site, kubewright, line, silent):
+    facts = site.look()
+    hosts = {name: found for name, found in facts.hosts.items() if name not in silent}
+    site.look = lambda: Facts(facts.taken, hosts, tuple(blocker("ssh-unreachable", "", host=name) for name in silent))
+    code, report = kubewright(f"{line} --yes")
+    assert (code, report["steps"]) == (3, [])
+    assert [(each["id"], each["host"]) for each in report["findings"]] == [("ssh-unreachable", n) for n in silent]
+
+
+def test_a_silent_worker_cannot_be_waived_in_an_upgrade(site, kubewright):
+    del site.cluster.hosts["w-2"]
+    assert (kubewright(f"{UPGRADE} --yes --ignore ssh-unreachable")[0], site.played) == (3, [])
+
+
+@pytest.mark.parametrize("line", ["apply --yes", "apply --dry-run", "reset --dry-run", "backup --dry-run"])
+def test_a_held_lock_blocks_and_names_its_holder(site, kubewright, line):
+    site.holder = site.cluster.hosts["cp-1"]["lock"] = "ann@laptop"
+    code, report = kubewright(line)
+    assert (code, blockers(report)) == (3, ["lock-held"]) and "ann@laptop" in report["findings"][0]["message"]
+
+
+def test_no_step_starts_on_a_host_whose_lock_was_lost(site, kubewright):
+    site.answer = lambda *_: site.lost_locks.add("w-1")
+    assert (kubewright(f"{UPGRADE} --yes")[0], site.played) == (1, ["stage"])
+
+
+def test_an_interrupt_stops_after_the_step(site, kubewright, handlers):
+    site.answer = lambda *_: handlers[signal.SIGINT]()
+    assert (kubewright(f"{UPGRADE} --yes")[0], site.played) == (130, ["stage"])
+
+
+@pytest.mark.parametrize(("fault", "code"), [(KeyboardInterrupt, 130), (ZeroDivisionError, 1)])
+def test_an_interrupt_or_a_fault_while_planning_still_ends_in_one_document(site, kubewright, fault, code):
+    def look():
+        raise fault
+
+    site.look = look
+    ended, report = kubewright("apply --yes")
+    assert (ended, bool(report["error"]), site.locked) == (code, True, False)
+
+
+def test_a_node_that_never_registers_is_a_diagnosis(site_of, kubewright, monkeypatch):
+    monkeypatch.setattr("bootstrap.run.binding.PATIENCE_SECONDS", 0)
+    site_of(growing())
+    code, report = kubewright("apply --yes")
+    assert (code, report["failures"][0]["cause"]) == (1, "the kubelet has registered no Node for w-2")
+
+
+def test_a_resumed_run_waits_for_the_api_server_but_a_recovery_does_not(site, kubewright):
+    note(site.cluster, "cp-1", begun=["proof"])
+    healthy = site.look()
+    down = replace(healthy, cluster=None, cluster_error="connection refused")
+    site.look = iter([down, down, healthy]).__next__
+    assert (kubewright("apply --yes")[0], site.played) == (0, ["proof"])
+    site.look = iter([down]).__next__
+    assert kubewright("certs --renew --yes")[0] == 0
+
+
+def test_a_blocker_that_appears_between_two_hops_stops_the_second(site_of, kubewright):
+    site = site_of(running("1.32.3"))
+
+    def answer(playbook, variables):
+        if playbook == "kubelet":
+            site.cluster = running("1.33.4")
+            site.cluster.hosts["cp-1"]["etcd"]["alarms"] = [{"alarm": "NOSPACE"}]
+
+    site.answer = answer
+    code, report = kubewright(f"{UPGRADE} --yes")
+    assert (code, site.played.count("kubeadm"), report["path"]) == (3, 1, ["1.33.4", UP])
+    assert blockers(report) == ["etcd-alarm"]
+
+
+def test_apply_never_takes_a_cluster_back(site_of, kubewright):
+    cluster = recorded("upgraded")
+    cluster.edit(f"v{UP}", "v1.33.4")
+    site_of(cluster)
+    assert blockers(kubewright("apply --dry-run")[1]) == ["version-downgrade"]
+
+
+def test_workers_are_chosen_by_name_and_the_rest_wait(site, kubewright):
+    ids = [step["id"] for step in kubewright(f"{UPGRADE} --nodes w-2 --dry-run")[1]["steps"]]
+    assert ids[-3:] == [f"kubelet-w-2-{UP}", f"waiting-{UP}", "proof"]

@@ -1,0 +1,148 @@
+import json
+
+import pytest
+import yaml
+
+from bootstrap.plan.steps import leaves
+from tests.checks.host_edits import add_document, adopted, growing
+from tests.facts.recording import recorded
+from tests.facts.running import three_control_planes
+from tests.plan.planned import HAPROXY, balanced, blocking, give_another_ca, ids, moment, note, step
+
+ADDON = "apiVersion: v1\nkind: Secret\nmetadata: {name: db, namespace: default}\nstringData: {password: hunter2}"
+
+
+@pytest.mark.parametrize("name", ["bare", "mixed-bare"])
+def test_an_install_stages_first_and_ends_with_the_proof(name):
+    plan = recorded(name).plan()
+    assert ids(plan) == ["stage", "prepare", "images", "init", "join-workers", "network", "proof"]
+    assert (step(plan, "init").hosts, blocking(plan)) == (["cp-1"], [])
+
+
+@pytest.mark.parametrize("name", ["installed", "upgraded"])
+def test_a_second_apply_has_no_steps(name):
+    assert ids(recorded(name).plan()) == []
+
+
+def test_an_adopted_host_keeps_its_own_set_up():
+    for cluster, expected in ((recorded("installed"), ["prepare-members"]), (adopted(), [])):
+        del cluster.hosts["w-1"]["files"]["/etc/sysctl.d/90-kubewright.conf"]
+        assert ids(cluster.plan()) == expected
+
+
+def test_an_added_host_is_joined_and_the_others_only_get_a_route():
+    plan = growing().plan()
+    assert {each.id: each.hosts for each in plan.steps if each.id not in ("network", "proof")} == {
+        id: ["w-2"] for id in ("stage", "prepare", "images", "join-workers")
+    }
+
+
+def test_containerd_is_sent_only_to_the_host_that_has_no_runtime():
+    staged = step(recorded("mixed-bare").plan(), "stage").variables
+    sent = {host: [each["source"].name for each in given["uploads"]] for host, given in staged.items()}
+    assert [host for host, names in sent.items() if "containerd" in names] == ["w-2"]
+
+
+def test_a_worker_gets_no_image_of_the_control_plane():
+    images = step(recorded("bare").plan(), "images").details
+    assert any("kube-apiserver" in line for line in images["cp-1"])
+    assert not any("kube-apiserver" in line or "etcd" in line for line in images["w-1"])
+
+
+def test_online_the_runtime_pulls_and_nothing_is_uploaded():
+    cluster = recorded("bare")
+    assert "uploads" in step(cluster.plan(), "images").variables["w-1"]
+    cluster.online = True
+    assert "uploads" not in step(cluster.plan(), "images").variables["w-1"]
+
+
+def test_an_unfinished_join_is_forgotten_and_reset_before_it_is_redone():
+    cluster = three_control_planes()
+    note(cluster, "cp-3", begun=["join", "proof"])
+    plan = cluster.plan()
+    assert [id for id in ids(plan) if id in ("forget-cp-3", "undo", "join-cp-3")] == [
+        "forget-cp-3",
+        "undo",
+        "join-cp-3",
+    ]
+    assert step(plan, "forget-cp-3").variables["cp-3"]["forget"]["member"] == {"name": "cp-3", "ip": "10.77.0.13"}
+    assert step(plan, "undo").hosts == ["cp-3"]
+
+
+def test_a_run_that_stopped_before_its_proof_is_proven_by_the_next():
+    cluster = recorded("installed")
+    note(cluster, "w-1", begun=["proof"])
+    assert ids(cluster.plan()) == ["proof"]
+
+
+def test_a_lost_route_is_put_back_on_that_host_alone():
+    cluster = recorded("installed")
+    cluster.hosts["w-1"]["commands"]["routes"] = "[]"
+    assert step(cluster.plan(), "network").details == {"w-1": ["restart kubewright-network"]}
+
+
+def test_a_host_of_another_cluster_leaves_no_steps_to_show():
+    cluster = growing()
+    give_another_ca(cluster, "w-1")
+    plan = cluster.plan()
+    assert ([each.id for each in plan.refusals], plan.steps) == (["host-leftovers"], ())
+
+
+def test_the_join_token_is_bound_late_and_reaches_only_the_config():
+    cluster = recorded("bare")
+    arguments, now = step(cluster.plan(), "join-workers").variables["w-1"]["kubeadm"], moment(cluster.change())
+    discovery = yaml.safe_load(arguments["config"].value(now))["discovery"]["bootstrapToken"]
+    assert discovery == {"apiServerEndpoint": "lab-api:6443", "token": now.token, "caCertHashes": [now.ca_hash]}
+    assert arguments["argv"] == ["/usr/local/bin/kubeadm", "join"]
+    assert arguments["hosts_line"].value(now) == "10.77.0.11 lab-api"
+
+
+def test_add_ons_are_applied_once_namespaces_first_and_their_data_is_not_shown():
+    cluster = recorded("installed")
+    add_document(cluster, ADDON)
+    add_document(cluster, "apiVersion: v1\nkind: Namespace\nmetadata: {name: shop}")
+    (objects,) = cluster.plan().steps
+    first, second, record = (command["stdin"] for command in objects.variables["cp-1"]["commands"])
+    assert "Namespace" in first and ADDON in second
+    assert "hunter2" not in json.dumps(objects.to_json()) + repr(objects)
+    cluster.cluster["configmaps"].append(json.loads(record))
+    assert ids(cluster.plan()) == []
+
+
+def test_control_planes_join_one_at_a_time_before_the_workers():
+    cluster = recorded("mixed-bare")
+    cluster.edit("[cp-1]", "[cp-1, w-1, w-2]")
+    cluster.edit("[w-1, w-2, w-3]", "[w-3]")
+    plan = cluster.plan()
+    assert ids(plan)[3:8] == ["init", "join-w-1", "join-w-2", "join-workers", "endpoint"]
+    assert "certificates" not in step(plan, "join-workers").variables["w-3"]["invite"]
+    assert [host for host, lines in step(plan, "images").details.items() if "haproxy" in str(lines)] == ["w-3"]
+
+
+def test_with_several_control_planes_each_worker_balances_over_all_of_them():
+    given = step(three_control_planes().plan(), "endpoint").variables
+    assert {host: each["endpoint"]["hosts_line"].split()[0] for host, each in given.items()} == {
+        "w-1": "127.0.0.1",
+        "w-2": "127.0.0.1",
+    }
+    files = {file["path"]: file["content"] for file in given["w-1"]["configure"]["files"]}
+    servers = [line.split()[1:] for line in files["/etc/kubewright/haproxy/haproxy.cfg"].splitlines()[-3:]]
+    assert servers == [[f"cp-{number}", f"10.77.0.1{number}:6443"] for number in (1, 2, 3)]
+    assert yaml.safe_load(files[HAPROXY])["spec"]["hostNetwork"]
+    assert "endpoint" not in ids(balanced().plan())
+
+
+def test_an_endpoint_of_the_operators_needs_no_hosts_line_and_no_haproxy():
+    cluster = recorded("mixed-bare")
+    cluster.edit("[cp-1]", "[cp-1, w-1]")
+    cluster.edit("[w-1, w-2, w-3]", "[w-2, w-3]")
+    cluster.edit("networking:", "controlPlaneEndpoint: lb.example:6443\nnetworking:")
+    plan = cluster.plan()
+    assert "endpoint" not in ids(plan) and not step(plan, "init").variables["cp-1"]["kubeadm"]["hosts_line"]
+    assert not any("haproxy" in str(leaf) for leaf in leaves(step(plan, "images").variables))
+
+
+def test_an_empty_list_of_dns_servers_means_kubeadms_own():
+    cluster = recorded("bare")
+    cluster.edit("kind: KubeletConfiguration\n", "kind: KubeletConfiguration\nclusterDNS: []\n")
+    assert step(cluster.plan(), "proof").variables["w-1"]["traffic"]["dns"] == "10.96.0.10"

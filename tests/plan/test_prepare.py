@@ -1,0 +1,158 @@
+"""The lab has no firewalld, ufw, SELinux, swap of its own, rpm, CRI-O or cri-dockerd: those facts are written."""
+
+import pytest
+
+from bootstrap.plan.images import ARCHIVE
+from tests.checks.host_edits import UP, set_cluster, set_kubelet, use_runtime
+from tests.facts.recording import recorded
+from tests.plan.planned import ids, step
+
+ZONES = """\
+internal (active)
+  interfaces: eth0
+  sources:
+  ports: {ports}
+
+public (default)
+  interfaces:
+  ports:
+
+trusted
+  target: ACCEPT
+  sources: {sources}
+"""
+UFW = """\
+Status: active
+
+To                         Action      From
+--                         ------      ----
+22/tcp                     ALLOW       Anywhere
+"""
+UFW_OPENED = """\
+10250/tcp                  ALLOW       Anywhere
+30000:32767/tcp            ALLOW       Anywhere
+Anywhere                   ALLOW       10.244.0.0/16
+
+Anywhere                   ALLOW FWD   10.244.0.0/16
+10.244.0.0/16              ALLOW FWD   Anywhere
+"""
+FSTAB = "//nas/share /mnt cifs user=ops,password=hunter2 0 0\n/swap.img none swap sw 0 0\n# /old none swap sw 0 0\n"
+
+
+@pytest.fixture
+def cluster():
+    return recorded("bare")
+
+
+def configured(cluster, host="w-1"):
+    return step(cluster.plan(), "prepare").variables[host]["configure"]
+
+
+def commands(cluster, program, host="w-1"):
+    listed = configured(cluster, host)["commands"]
+    return {" ".join(each["argv"][1:]): " ".join(each["undo"][1:]) for each in listed if each["argv"][0] == program}
+
+
+def written(cluster):
+    return {file["path"]: file["content"] for file in configured(cluster)["files"]}
+
+
+def test_firewalld_is_opened_now_and_for_good_in_the_zone_of_the_nodes_interface(cluster):
+    cluster.hosts["cp-1"]["firewalld"] = {"default": "public\n", "zones": ZONES.format(ports="10250/tcp", sources="")}
+    rules = [f"--zone=internal --add-port={port}/tcp" for port in ("30000-32767", "6443", "2379-2380")]
+    rules.append("--zone=trusted --add-source=10.244.0.0/16")
+    both = [f"{start}{rule}" for rule in rules for start in ("--permanent ", "")]
+    assert commands(cluster, "firewall-cmd", "cp-1") == {rule: rule.replace("--add", "--remove") for rule in both}
+
+
+def test_a_firewall_that_is_open_already_is_left_alone(cluster):
+    zones = ZONES.format(ports="10250/tcp 30000-32767/tcp", sources="10.244.0.0/16")
+    cluster.hosts["w-1"]["firewalld"] = {"default": "public\n", "zones": zones}
+    cluster.hosts["w-1"]["commands"]["ufw"] = UFW + UFW_OPENED
+    assert commands(cluster, "firewall-cmd") == commands(cluster, "ufw") == {}
+
+
+def test_ufw_is_opened_only_while_it_is_active(cluster):
+    cluster.hosts["w-1"]["commands"]["ufw"] = "Status: inactive\n"
+    assert commands(cluster, "ufw") == {}
+    cluster.hosts["w-1"]["commands"]["ufw"] = UFW
+    assert commands(cluster, "ufw") == {
+        "allow 10250/tcp": "delete allow 10250/tcp",
+        "allow 30000:32767/tcp": "delete allow 30000:32767/tcp",
+        "allow from 10.244.0.0/16": "delete allow from 10.244.0.0/16",
+        "route allow from 10.244.0.0/16": "route delete allow from 10.244.0.0/16",
+        "route allow to 10.244.0.0/16": "route delete allow to 10.244.0.0/16",
+    }
+
+
+def test_selinux_goes_permissive_unless_the_file_keeps_it(cluster):
+    cluster.hosts["w-1"]["files"] |= {"/sys/fs/selinux/enforce": "1", "/etc/selinux/config": "# x\nSELINUX=enforcing\n"}
+    assert written(cluster)["/etc/selinux/config"] == "# x\nSELINUX=permissive\n"
+    assert commands(cluster, "setenforce") == {"0": "1"}
+    set_cluster(cluster, "selinux: keep")
+    assert "/etc/selinux/config" not in written(cluster) and not commands(cluster, "setenforce")
+
+
+def test_swap_is_turned_off_for_good_unless_the_kubelet_may_use_it(cluster):
+    raw = cluster.hosts["w-1"]
+    raw["files"] |= {"/etc/fstab": FSTAB, "/proc/swaps": "Filename Type\n/swap.img file\n"}
+    raw["commands"]["swap_units"] = "dev-zram0.swap generated -\nold.swap masked -\n"
+    assert written(cluster)["/etc/fstab"] == FSTAB.replace("/swap.img", "# Turned off by Kubewright: /swap.img")
+    assert commands(cluster, "systemctl") == {"mask -- dev-zram0.swap": "unmask -- dev-zram0.swap"}
+    assert commands(cluster, "swapoff")
+    set_kubelet(cluster, "failSwapOn: false")
+    assert "/etc/fstab" not in written(cluster) and not commands(cluster, "swapoff")
+
+
+def test_a_password_beside_an_edited_line_is_not_shown(cluster):
+    cluster.hosts["w-1"]["files"]["/etc/fstab"] = FSTAB
+    shown = "\n".join(step(cluster.plan(), "prepare").details["w-1"])
+    assert "user=ops,password=****" in shown and "hunter2" not in shown
+
+
+def installation(form, listed):
+    cluster = recorded("installed")
+    cluster.hosts["w-1"]["commands"][form] = listed
+    plan = cluster.plan(UP)
+    install = step(plan, f"kubelet-w-1-{UP}").variables["w-1"]["kubelet"]["install"]["commands"]
+    staged = {each["path"] for each in step(plan, "stage").variables["w-1"]["uploads"]}
+    assert {word for word in install[0] if word.startswith("/")} <= staged
+    return [[word.rpartition("/")[2] for word in command if not word.startswith("--")] for command in install]
+
+
+def test_deb_packages_stay_packages_and_keep_their_holds():
+    assert installation("dpkg", "kubeadm 1.33.4-1.1 ii \nkubelet 1.33.4-1.1 hi \n") == [
+        ["dpkg", "kubeadm.deb", "kubelet.deb"],
+        ["apt-mark", "hold", "kubelet"],
+    ]
+
+
+def test_rpm_packages_stay_packages():
+    listed = "".join(f"{name} 1.33.4-150500.1.1 ii\n" for name in ("kubeadm", "kubelet", "kubectl"))
+    assert installation("rpm", listed) == [["rpm", "kubeadm.rpm", "kubelet.rpm", "kubectl.rpm"]]
+
+
+@pytest.mark.parametrize(
+    ("runtime", "tool", "loader"),
+    [("cri-o", "podman", "podman"), ("cri-o", "skopeo", "skopeo"), ("cri-dockerd", "docker", "docker")],
+)
+def test_another_runtime_is_used_as_it_is_and_takes_images_by_its_own_tool(cluster, runtime, tool, loader):
+    use_runtime(cluster.hosts["w-1"], runtime, "/run/other.sock", "1.33.0")
+    cluster.hosts["w-1"]["tools"][tool] = f"/usr/bin/{tool}"
+    images = step(cluster.plan(), "images").variables["w-1"]["images"]
+    assert {command[0] for command in images["commands"]} == {loader}
+    assert (images["runtime"], images["archive"]) == ("unix:///run/other.sock", ARCHIVE)
+    assert "containerd" not in configured(cluster)["restart"]
+    assert not any(path.startswith("/etc/containerd") for path in written(cluster))
+
+
+def test_crio_with_no_tool_to_load_images_pulls_them(cluster):
+    use_runtime(cluster.hosts["w-1"], "cri-o", "/run/crio/crio.sock", "1.33.0")
+    assert all(line.startswith("pull ") for line in step(cluster.plan(), "images").details["w-1"])
+
+
+def test_a_restart_that_an_interrupted_run_still_owed_is_made():
+    cluster = recorded("installed")
+    cluster.hosts["w-1"]["files"]["/var/lib/kubewright/state.json"] = '{"begun": ["prepare", "restart containerd"]}'
+    plan = cluster.plan()
+    assert (ids(plan), plan.steps[0].details) == (["prepare-members"], {"w-1": ["restart containerd"]})

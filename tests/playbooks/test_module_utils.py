@@ -1,0 +1,148 @@
+"""The parts of the modules that need no host, on a temporary folder."""
+
+import json
+import tarfile
+
+import pytest
+
+from playbooks.library import kw_backup, kw_finish, kw_reset
+from playbooks.module_utils import kw_evidence, kw_grpc, kw_host, kw_kube, kw_nodes, kw_rollback, kw_state
+from playbooks.module_utils.kw_host import Failure
+
+
+@pytest.fixture(autouse=True)
+def home(monkeypatch, tmp_path):
+    home, save = tmp_path / "home", kw_state.save
+    for name, path in (("HOME", home), ("STATE", home / "state.json"), ("ORIGINALS", home / "originals")):
+        monkeypatch.setattr(kw_state, name, path)
+    monkeypatch.setattr(kw_state, "save", lambda state: save(state, kw_state.STATE))
+    monkeypatch.setattr(kw_rollback, "KEPT", home / "rollback")
+    for module in (kw_backup, kw_finish):
+        monkeypatch.setattr(module, "BACKUP", home / "backup.tar")
+    return home
+
+
+def put(path, content):
+    with kw_state.editing() as state:
+        kw_state.claim(state, path, content)
+    kw_host.write(path, content)
+
+
+def undo(path):
+    kw_reset._undo_file(path, kw_state.load()["files"][str(path)])
+
+
+def test_a_reset_removes_a_new_file_and_puts_back_the_operators_first_version(tmp_path):
+    new, theirs = tmp_path / "made/new", tmp_path / "theirs"
+    kw_host.write(theirs, b"caf\xe9", 0o640)
+    for path in (new, theirs):
+        put(path, "one")
+        put(path, "two")
+        undo(path)
+    assert (new.exists(), theirs.read_bytes(), theirs.stat().st_mode & 0o777) == (False, b"caf\xe9", 0o640)
+    assert kw_state.load()["folders"] == [str(new.parent)]
+
+
+def test_a_reset_leaves_a_file_that_the_operator_has_edited_since(tmp_path):
+    put(path := tmp_path / "file", "ours")
+    path.write_text("theirs")
+    undo(path)
+    assert path.read_text() == "theirs"
+
+
+def test_a_proven_cluster_is_never_taken_for_an_unfinished_init(monkeypatch):
+    monkeypatch.setattr(kw_finish, "attempt", lambda *_: None)
+    with kw_state.editing() as state:
+        kw_state.begin(state, "init", "proof", "network")
+    kw_finish.finish([], proven=True)
+    assert kw_state.load()["begun"] == ["network"]
+    assert kw_state.STATE.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_rollback_has_the_files_from_before_the_first_try(tmp_path):
+    path = tmp_path / "config.yaml"
+    for content in ("old", "rewritten"):
+        path.write_text(content)
+        kw_rollback.keep("v1", [path, tmp_path / "absent"])
+    kw_rollback.put_back("v1")
+    assert (path.read_text(), kw_rollback.KEPT.exists()) == ("old", False)
+
+
+def test_a_file_is_written_through_its_link_and_nothing_is_left_beside_it(tmp_path):
+    (link := tmp_path / "link").symlink_to(tmp_path / "real")
+    kw_host.write(link, "text")
+    assert link.is_symlink() and sorted(path.name for path in tmp_path.iterdir()) == ["link", "real"]
+
+
+def test_a_backup_has_what_a_linked_path_leads_to(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.umask", lambda _: None)
+    (tmp_path / "real").write_text("key")
+    (link := tmp_path / "link").symlink_to("real")
+    kw_backup.backup([str(link), str(tmp_path / "absent")])
+    with tarfile.open(kw_backup.BACKUP) as tar:
+        assert tar.extractfile(f"files{link}").read() == b"key"
+
+
+def test_a_wait_that_runs_out_gives_the_last_complaint():
+    with pytest.raises(Failure, match="not yet"):
+        kw_host.until(lambda: kw_host.require(False, "not yet"), 0, 0)
+
+
+def test_a_command_sees_no_proxy_variable(monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", "http://proxy.example")
+    assert "proxy.example" not in kw_host.run("env")
+
+
+def test_a_control_plane_asks_its_own_api_server_also_over_ipv6(monkeypatch, tmp_path):
+    monkeypatch.setattr(kw_kube, "MANIFESTS", tmp_path)
+    flags = '- --advertise-address=fd00::1\n- --secure-port=1\n- "--secure-port=7443"\n'
+    (tmp_path / "kube-apiserver.yaml").write_text(flags)
+    assert kw_kube.own_server() == "https://[fd00::1]:7443"
+
+
+@pytest.mark.parametrize("theirs", [False, True])
+def test_only_kubewrights_own_cordon_is_lifted(monkeypatch, theirs):
+    node = {"metadata": {"annotations": {}}, "spec": {"unschedulable": theirs}}
+
+    def kubectl(*words):
+        patch = json.loads(words[-1].removeprefix("--patch="))
+        node["spec"] |= patch["spec"]
+        node["metadata"]["annotations"] = {key: mark for key, mark in patch["metadata"]["annotations"].items() if mark}
+
+    monkeypatch.setattr(kw_nodes, "get", lambda _: node)
+    monkeypatch.setattr(kw_nodes, "kubectl", kubectl)
+    kw_nodes.cordon("w-1")
+    assert node["spec"]["unschedulable"]
+    kw_nodes.uncordon("w-1")
+    assert bool(node["spec"]["unschedulable"]) == theirs
+
+
+@pytest.mark.parametrize(
+    ("selector", "selected"),
+    [
+        (None, False),
+        ({}, True),
+        ({"matchLabels": {"app": "db"}}, False),
+        ({"matchExpressions": [{"key": "app", "operator": "In", "values": ["web"]}]}, True),
+        ({"matchExpressions": [{"key": "tier", "operator": "NotIn", "values": ["a"]}]}, True),
+        ({"matchExpressions": [{"key": "app", "operator": "DoesNotExist"}]}, False),
+    ],
+)
+def test_a_budget_selects_as_kubernetes_does(selector, selected):
+    assert kw_nodes.selects(selector, {"app": "web"}) == selected
+
+
+def test_the_kubelets_reason_is_its_last_fatal_line():
+    journal = 'Error: old\nE0101 1 run.go:72] "command failed" err="bad \\"gate\\""\nkubelet.service: Failed\n'
+    assert kw_evidence.last_error(journal).startswith('bad "gate')
+
+
+def test_protobuf_is_written_and_read_as_its_documentation_shows():
+    assert kw_grpc.encode({3: {1: 150}, 2: "testing"}) == bytes.fromhex("1a03089601120774657374696e67")
+    message = kw_grpc.Message(bytes.fromhex("1a03089601120774657374696e67"))
+    assert (message.message(3).number(1), message.text(2)) == (150, "testing")
+
+
+def test_huffman_coded_headers_are_read_as_rfc_7541_shows():
+    block = bytes.fromhex("828785bf408825a849e95ba97d7f8925a849e95bb8e8b4bf")
+    assert list(kw_grpc._header_strings(block)) == ["custom-key", "custom-value"]

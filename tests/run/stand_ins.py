@@ -1,0 +1,100 @@
+"""The real controller, planner and run, over recorded facts. SSH, the lock, the bundle and Ansible are stand-ins."""
+
+import json
+from contextlib import nullcontext
+from pathlib import Path
+from types import SimpleNamespace
+
+from bootstrap.artifacts.source import CachedFile
+from bootstrap.checks.topics.hosts import lock_held
+from bootstrap.core.findings import Blocked
+from bootstrap.core.versions import Version
+from bootstrap.probe.host import CA
+from bootstrap.probe.ssh.remote import Result
+from bootstrap.run.playbook import TaskEvent
+from tests.facts.recording import knowledge
+from tests.plan.planned import facts_of
+from tests.run.backup_samples import Sending
+
+
+class Bundle:
+    kind, description = "bundle", "the bundle"
+
+    def __init__(self):
+        self.knowledge = knowledge()
+        self.image_tags = self.knowledge.image_tags
+
+    def versions(self):
+        return [Version.parse(each) for each in ("1.32.3", "1.33.4", "1.34.3")]
+
+    def check(self, needs):
+        return []
+
+    def file(self, wanted):
+        return CachedFile(Path("/cached"), "0" * 64, 0)
+
+    image_archive = file
+
+
+class Site:
+    """`answer(playbook, variables)` may give each failing host's result."""
+
+    def __init__(self, cluster, monkeypatch, folder):
+        self.cluster, self.file = cluster, folder / "cluster.yaml"
+        self.file.write_text(cluster.config)
+        self.played, self.holder, self.lost_locks, self.locked = [], None, set(), False
+        self.answer = lambda playbook, variables: None
+        self.aliases = {address: address for address in cluster.hosts}
+        for name, value in {
+            "controller.Connections": lambda access: nullcontext(self),
+            "controller.Lock": lambda connections: self,
+            "controller.survey": lambda spec, connections: self.look(),
+            "controller.open_source": lambda *_, **__: Bundle(),
+            "planning.knock": lambda *_: self.cluster.change().facts.reach,
+            "planning.read_workloads": lambda api: self.cluster.workloads,
+            "planning.scan_cluster": lambda *_: [],
+            "execute.Playbooks": lambda *_: self,
+        }.items():
+            monkeypatch.setattr(f"bootstrap.run.{name}", value)
+        monkeypatch.chdir(folder)
+
+    def look(self):
+        return facts_of(self.cluster)
+
+    def open(self, nodes):
+        return []
+
+    def for_ansible(self, folder):
+        return nullcontext()
+
+    def __contains__(self, address):
+        return address in self.cluster.hosts
+
+    def __getitem__(self, address):
+        return SimpleNamespace(run=self._command, start=lambda argv: Sending(address.encode()))
+
+    def _command(self, argv):
+        if argv == ["cat", CA]:
+            return Result(0, self.cluster.hosts["cp-1"]["certificates"][CA].encode(), "")
+        return Result(0, json.dumps({"items": self.cluster.cluster["nodes"]}).encode(), "")
+
+    def take(self, addresses):
+        if self.holder:
+            raise Blocked(lock_held("cp-1", self.holder))
+        self.locked = True
+
+    def lost(self, addresses):
+        return [address for address in addresses if address in self.lost_locks]
+
+    def release(self):
+        self.locked = False
+
+    def run(self, playbook, variables, listen, cancelled):
+        assert self.locked
+        json.dumps(variables)  # Nothing is left unbound.
+        self.played.append(playbook)
+        failures = self.answer(playbook, variables) or {}
+        for host in variables:
+            listen(TaskEvent(host, "Work"))
+            listen(TaskEvent(host, "Work", failures.get(host, {"log": ["worked"]}), failed=host in failures))
+        return "Ansible failed" if failures else None
