@@ -130,8 +130,12 @@ def run_tui() -> None:
     def hang_up(number: int, _: object) -> None:
         """With the terminal gone, Textual's writer may be dead, and its own way out would wait for it for ever."""
         signal.signal(number, signal.SIG_IGN)
-        app.bridge.close()
-        os._exit(128 + number)
+        # Its reader would spin on the end of input.
+        os.dup2(os.pipe()[0], 0)
+        try:
+            app.bridge.close()
+        finally:
+            os._exit(128 + number)
 
     signal.signal(signal.SIGHUP, hang_up)
     signal.signal(signal.SIGTERM, lambda *_: app.call_later(app.exit, return_code=128 + signal.SIGTERM))
@@ -144,6 +148,7 @@ def run_tui() -> None:
 
 
 def _finish(bridge: Bridge) -> None:
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
     if bridge.session.changing:
         signal.signal(signal.SIGINT, lambda *_: bridge.session.brakes.at_once.set())
         with suppress(OSError):

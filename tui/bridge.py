@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from textual.app import App
+from textual.dom import DOMNode
 from textual.message import Message
 from textual.screen import Screen
+from textual.worker import get_current_worker
 
 from bootstrap.core.findings import Blocked, blocker
 from bootstrap.core.text import masked
@@ -37,7 +39,7 @@ class Bridge:
 
     async def on_hosts(self, work: Callable[[], T]) -> T:
         """In turn, on the session's thread. Raises Blocked, whatever went wrong."""
-        return await asyncio.wrap_future(self.session.submit(lambda: _explained(work)))
+        return await self._result(self.session.submit(lambda: _explained(work)))
 
     async def aside(self, work: Callable[[], T]) -> T:
         """For work that needs no host, on a thread that quitting does not wait for. Raises Blocked."""
@@ -51,7 +53,7 @@ class Bridge:
                     future.set_exception(blocked)
 
         threading.Thread(target=run, daemon=True).start()
-        return await asyncio.wrap_future(future)
+        return await self._result(future)
 
     def say(self, text: str) -> None:
         if not self._closed.is_set():
@@ -68,6 +70,17 @@ class Bridge:
     def close(self) -> None:
         self._closed.set()
         self.session.close()
+
+    def shows(self, node: DOMNode) -> bool:
+        """Textual takes a screen's widgets away before it stops that screen's workers and timers."""
+        return self._app.is_running and (node is self._app or node in self._app.screen_stack)
+
+    async def _result(self, future: Future[T]) -> T:
+        try:
+            return await asyncio.wrap_future(future)
+        finally:
+            if not self.shows(get_current_worker().node):
+                raise asyncio.CancelledError
 
     def _ask(self, dialog: Callable[[], Screen[Any]]) -> str | None:
         answer: Future[str | None] = Future()

@@ -31,7 +31,7 @@ async def ask_where(app: App[Any], heading: str, about: str, default: str) -> Pa
         return None
     path = typed_path(answers[0])
     asking = Confirm("Replace the file?", plain(f"{path} exists already."), "Replace")
-    return path if not os.path.lexists(path) or await app.push_screen_wait(asking) else None
+    return None if os.path.lexists(path) and not await app.push_screen_wait(asking) else path
 
 
 def typed_path(text: str) -> Path:

@@ -16,7 +16,7 @@ from bootstrap.probe.roster import make_roster
 from bootstrap.run.controller import Controller
 from bootstrap.run.targets import no_cluster
 
-_OLDEST_INSTALL = Minor(1, 31)
+OLDEST_INSTALL = Minor(1, 31)
 
 
 class Offer(NamedTuple):
@@ -79,7 +79,7 @@ def _targets(running: Version, source: Source) -> Iterator[tuple[str, Version]]:
 
 
 def _installable(source: Source) -> list[Offer]:
-    return [_offer(source.knowledge, each) for each in reversed(source.versions()) if each.branch >= _OLDEST_INSTALL]
+    return [_offer(source.knowledge, each) for each in reversed(source.versions()) if each.branch >= OLDEST_INSTALL]
 
 
 def _offer(knowledge: Knowledge, version: Version, label: str = "") -> Offer:

@@ -3,15 +3,12 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from bootstrap.core.findings import Blocked, Finding, waive
+from bootstrap.core.findings import Finding, waive
 from bootstrap.core.text import counted
 from bootstrap.core.versions import Minor, Version
 from bootstrap.knowledge.base import Knowledge
 from bootstrap.knowledge.support import newer_than_data
-from bootstrap.probe.api import SshApi
-from bootstrap.probe.roster import make_roster
 from bootstrap.run.controller import Controller
-from bootstrap.run.targets import no_cluster
 from bootstrap.scan import scan_cluster, scan_paths
 from bootstrap.scan.objects import Tally
 
@@ -31,8 +28,6 @@ def scan_files(path: Path, target: Minor, knowledge: Knowledge) -> Scan:
 
 def scan_running(controller: Controller, target: Minor, knowledge: Knowledge) -> Scan:
     """Raises Blocked."""
-    spec, facts = controller.spec, controller.look()
-    if not (urls := make_roster(spec, facts).api_urls):
-        raise Blocked(*facts.failures, no_cluster())
-    found = scan_cluster(SshApi(controller.connections, urls), target, knowledge, spec.addons)
+    spec = controller.spec
+    found = scan_cluster(controller.api(), target, knowledge, spec.addons)
     return Scan("the cluster", waive([*found, *newer_than_data(knowledge, Version(*target, 0))], spec.cluster.ignore))

@@ -17,12 +17,13 @@ from bootstrap.config.spec import Spec
 from bootstrap.config.template import new_config
 from bootstrap.core.findings import Blocked, Finding, Severity, blocker, blocks, by_severity, waive
 from bootstrap.core.versions import Version
-from bootstrap.knowledge.base import Knowledge
+from bootstrap.knowledge.base import ImageTags, Knowledge
 from bootstrap.probe.facts import Facts
 from bootstrap.probe.host import HostFacts, Runtime
-from bootstrap.probe.roster import make_roster
+from bootstrap.probe.roster import Standing, make_roster
 from bootstrap.probe.ssh.pool import Connections
 from bootstrap.probe.survey import knock, survey_hosts
+from bootstrap.run.offers import OLDEST_INSTALL
 
 _CONTROL_PLANE = re.compile(r"(?i)(?:^|[^a-z])(?:cp|master|control)")
 
@@ -43,7 +44,7 @@ class Draft:
         new = [host for host in dict.fromkeys(expand_hosts(typed)) if host not in self.hosts]
         named = self.control_planes.union(filter(_CONTROL_PLANE.search, new))
         draft = replace(self, hosts=(*self.hosts, *new), control_planes=named)._led()
-        if new:
+        if draft.hosts:
             draft.spec()
         return draft
 
@@ -85,8 +86,7 @@ class Candidate:
     """None if it could not be read."""
     runtime: Runtime | None
     findings: tuple[Finding, ...]
-    runs: Version | None = None
-    """The version of the cluster that it is a control plane of already."""
+    in_cluster: bool
 
 
 def look_at(
@@ -95,27 +95,40 @@ def look_at(
     """Probes the hosts that are not `known`, and holds all of them to an install's checks. Raises Blocked."""
     if not draft.hosts:
         return {}
-    version = draft.version or knowledge.newest_patch(knowledge.newest_minor)
-    spec = Draft(draft.hosts, draft.control_planes, draft.user, version=version).spec()
+    spec = Draft(draft.hosts, draft.control_planes, draft.user).spec()
     fresh = survey_hosts([node for node in spec.nodes if node.address not in known], connections)
     read = {host: each.facts for host in draft.hosts if (each := known.get(host)) and each.facts} | dict(fresh.hosts)
-    facts = Facts(datetime.now(UTC), read)
-    roster = make_roster(spec, facts)
+    hosts = {host.address: host for host in make_roster(spec, Facts(datetime.now(UTC), read)).hosts}
+    taken = {address: host for address, host in hosts.items() if host.standing is Standing.MEMBER or host.facts.api}
     findings = [*fresh.failures, *(found for each in known.values() if not each.facts for found in each.findings)]
-    if read and version and (tags := knowledge.image_tags(version)) and not roster.members:
-        change = Change(spec, facts, roster, knowledge, Supplies(False, {version: tags}), version)
-        change = replace(change, facts=replace(facts, reach=knock(connections, reach_targets(change))))
-        findings += [*unplannable(change), *run_checks(change)]
-    runtimes = {host.address: host.runtime for host in roster.hosts}
+    if free := {address: found for address, found in read.items() if address not in taken}:
+        findings += _problems(spec, Facts(datetime.now(UTC), free), connections, knowledge)
     return {
         host: Candidate(
             read.get(host),
-            runtimes.get(host),
+            hosts[host].runtime if host in hosts else None,
             tuple(by_severity(each for each in findings if each.host == host)),
-            api.version if host in read and (api := read[host].api) else None,
+            in_cluster=host in taken,
         )
         for host in draft.hosts
     }
+
+
+def _problems(spec: Spec, facts: Facts, connections: Connections, knowledge: Knowledge) -> list[Finding]:
+    """The version is yet to be chosen, so what only the newest release refuses is a warning."""
+    tags = {Version.parse(text): ImageTags(*row) for text, row in knowledge.rows("images").items()}
+    ends = max(each for each in tags if each.branch == OLDEST_INSTALL), max(tags)
+    roster, supplies = make_roster(spec, facts), Supplies(False, {each: tags[each] for each in ends})
+    oldest = Change(spec, facts, roster, knowledge, supplies, ends[0])
+    oldest = replace(oldest, facts=replace(facts, reach=knock(connections, reach_targets(oldest))))
+    always = {(each.id, each.host) for each in run_checks(oldest) if each.severity is Severity.BLOCKER}
+    return [
+        *unplannable(oldest),
+        *(
+            replace(each, severity=Severity.WARNING) if blocks([each]) and (each.id, each.host) not in always else each
+            for each in run_checks(replace(oldest, version=ends[1]))
+        ),
+    ]
 
 
 def file_findings(path: Path, content: bytes, knowledge: Knowledge, waivers: Iterable[str] = ()) -> list[Finding]:

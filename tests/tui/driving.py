@@ -6,11 +6,15 @@ from contextlib import asynccontextmanager
 from textual import events
 
 from tui.app import Kubewright
+from tui.dialogs.questions import Confirm
+from tui.screens.dashboard import Dashboard
+from tui.screens.plan import PlanPage
+from tui.screens.run import LiveRunPage
 
 
 class Operator:
     def __init__(self, app, pilot):
-        self.app, self.pilot = app, pilot
+        self.app, self.pilot, self._seen = app, pilot, None
 
     async def press(self, *keys):
         """Pilot.press waits for an idle processor after each key, which a busy machine makes slow."""
@@ -19,7 +23,7 @@ class Operator:
             await self.settle()
 
     async def settle(self):
-        for _ in range(3):
+        for _ in range(2):
             await self.pilot.pause(0)
 
     async def paste(self, text):
@@ -33,11 +37,11 @@ class Operator:
         await self.press("enter")
 
     async def until(self, condition):
-        for _ in range(2000):
+        for _ in range(1000):
             if found := condition():
                 await self.settle()
                 return found
-            await asyncio.sleep(0.01)
+            await asyncio.sleep(0.02)
         raise AssertionError(f"it never happened:\n{self.text()}")
 
     async def on(self, kind, ready=lambda screen: True):
@@ -54,16 +58,36 @@ class Operator:
         self.app.call_later(next(c for c in self.app.get_system_commands(self.app.screen) if c.title == title).callback)
         await self.settle()
 
+    async def dashboard(self):
+        return await self.on(Dashboard, lambda page: page.status)
+
+    async def planned(self):
+        """The plan's screen, once it shows a plan that has not been seen."""
+        page = await self.on(PlanPage, lambda page: page.plan and page.plan is not self._seen)
+        self._seen = page.plan
+        return page
+
+    async def plan(self, goal):
+        await self.on(Dashboard)
+        self.app.call_later(self.app.push_screen, PlanPage(self.app.bridge, goal))
+        return await self.planned()
+
+    async def start(self, ready):
+        await self.press("s")
+        await self.on(Confirm)
+        await self.press("enter")
+        return await self.on(LiveRunPage, ready)
+
     def text(self):
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
 
 @asynccontextmanager
-async def opened(size=(80, 24), notifications=False):
+async def opened(size=(80, 24)):
     app = Kubewright()
     app.animation_level = "none"
     try:
-        async with app.run_test(size=size, notifications=notifications) as pilot:
+        async with app.run_test(size=size) as pilot:
             yield Operator(app, pilot)
     finally:
         app.bridge.close()

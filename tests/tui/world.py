@@ -4,16 +4,18 @@ import threading
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 from bootstrap.config.load import load_spec
 from bootstrap.core.findings import Blocked, blocker
 from bootstrap.core.versions import Version
 from bootstrap.run import events
 from bootstrap.run.controller import Controller
-from bootstrap.run.pin import pin_version
 from bootstrap.run.record import Recorder
-from tests.facts.recording import Recording, knowledge, recorded
+from tests.facts.recording import Recording, knowledge
 
+RECORDED_STATE = Path(__file__).parent / "state"
+"""A state folder with the record of an upgrade on lab nodes."""
 VERSIONS = ("1.33.4", "1.33.7", "1.34.3")
 
 
@@ -83,7 +85,10 @@ class World:
             def look(self):
                 return world.survey(self.spec.nodes, self.connections)
 
-            def execute(self, plan, listener, brakes):
+            def lock(self):
+                self._lock = SimpleNamespace(release=lambda: None)
+
+            def _run(self, plan, roster, ignore, listener, brakes):
                 return world.execute(self.spec, plan, listener, brakes)
 
         patch("bootstrap.run.session.Controller", Recorded)
@@ -131,8 +136,7 @@ class World:
 
         def ended(result, *failures):
             emit(events.RunFinished(result, 1))
-            pinned = pin_version(spec, plan.pins) if result == "done" and plan.pins else ()
-            return events.Outcome(result, failures, tuple(pinned))
+            return events.Outcome(result, failures)
 
         for number, step in enumerate(plan.steps, 1):
             if brakes.after_step.is_set():
@@ -155,14 +159,3 @@ class World:
             self.ran.append((plan.goal, step.id))
         self.recording = self.afterwards or self.recording
         return ended("done")
-
-
-def bare():
-    """Written: the hosts of `installed`, with Kubernetes taken off."""
-    recording = recorded("installed")
-    ours = ("/etc/kubernetes", "/var/lib/kube", "/var/lib/etcd", "/etc/cni", "/etc/systemd/system/kubelet")
-    for raw in recording.hosts.values():
-        raw.update(kubelet=None, api=None, etcd=None, certificates={}, kubeconfigs={}, listening=[22])
-        raw["files"] = {path: text for path, text in raw["files"].items() if not path.startswith(ours)}
-        raw["paths"] = [path for path in raw["paths"] if not path.startswith(ours)]
-    return replace(recording, cluster=None, workloads=None)

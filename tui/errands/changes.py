@@ -17,7 +17,7 @@ async def apply(desk: Desk) -> None:
 @errand("Upgrade")
 async def upgrade(desk: Desk) -> None:
     """Go to the next patch, the next minor, or as far as closes the CVEs"""
-    if goal := await desk.ask(AskUpgrade(desk.bridge, desk.status and desk.status.version)):
+    if goal := await desk.ask(AskUpgrade(desk.bridge, desk.status.version if desk.status else None)):
         desk.plan(goal)
 
 

@@ -81,8 +81,8 @@ class AdvicePage(Page):
         cves = f"  closes {counted(len(advice.closed), 'CVE')}, leaves {len(advice.left_open) + len(advice.gained)}"
         note.update(line(plain(advice.title, "bold"), plain(cves, MUTED)))
         remarks = [Item(f"{each.message}. Fix: {each.fix}") for each in advice.findings()]
-        notes = [Section(f"Mind: {summary(advice.findings())}", remarks)] if remarks else []
-        self.sections.table.show([*notes, *advice.sections()], 0)
+        notes = [Section(f"Findings: {summary(advice.findings())}", remarks)] if remarks else []
+        self.sections.table.show([*notes, *advice.sections()], len(notes))
         self.set_focus(self.sections.table)
 
 

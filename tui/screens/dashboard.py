@@ -117,8 +117,11 @@ class Dashboard(Page):
         with suppress(Blocked):
             text = await self.bridge.aside(self.session.path.read_bytes)
         self.faults = findings
-        self.fault_view.border_title = plain(f"{self.session.path} cannot be used")
-        self.fault_view.border_subtitle = "e edits it"
+        in_file = any(each.file for each in findings)
+        self.fault_view.border_title = plain(
+            f"{self.session.path} cannot be used" if in_file else "Nothing could be read"
+        )
+        self.fault_view.border_subtitle = "e edits it" if in_file else "r tries again"
         self.fault_view.show(at_their_lines(findings, text.decode(errors="replace")))
         self.add_class("-faulty")
         self.set_focus(self.fault_view)

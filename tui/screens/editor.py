@@ -19,7 +19,7 @@ from bootstrap.run.unattended import command_line
 from tui.bridge import Bridge
 from tui.dialogs.questions import Confirm
 from tui.screens.page import BACK, Page, steps_trail
-from tui.text import labelled, plain, verdict
+from tui.text import MUTED, labelled, plain, verdict
 from tui.widgets.findings import Findings
 from tui.widgets.yaml_area import YamlArea
 
@@ -49,6 +49,9 @@ class EditorPage(Page):
         self.findings.display = False
         self.area.move_cursor((self._line - 1, 0), center=True)
         self._check(0)
+
+    def idle_text(self) -> Content:
+        return plain(f"line {self.area.cursor_location[0] + 1} of {self.area.document.line_count}", MUTED)
 
     def on_text_area_changed(self) -> None:
         self._check(0.3)
@@ -94,8 +97,9 @@ class EditorPage(Page):
     @work(group="back", exclusive=True)
     async def action_back(self) -> None:  # type: ignore[override]
         asking = Confirm("Discard the changes?", plain("What you typed here has not been saved."), "Discard")
-        if self.area.text == self._opened_with or await self.app.push_screen_wait(asking):
-            self.dismiss()
+        if self.area.text != self._opened_with and not await self.app.push_screen_wait(asking):
+            return
+        self.dismiss()
 
 
 class ReviewPage(EditorPage):

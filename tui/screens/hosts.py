@@ -101,7 +101,7 @@ class HostsPage(Page):
         else:
             self.action_next()
 
-    def _take_input(self) -> bool:
+    def _take_input(self, anew: bool = False) -> bool:
         box, user = self.query_one("#typed", Input), self.query_one("#user", Input).value.strip()
         try:
             draft = replace(self.draft, user=user).with_hosts(box.value)
@@ -110,8 +110,8 @@ class HostsPage(Page):
             return False
         box.clear()
         self._note(plain(_HINT, MUTED))
-        if draft != self.draft:
-            self._change(draft, anew=draft.user != self.draft.user)
+        if anew or draft != self.draft:
+            self._change(draft, anew or draft.user != self.draft.user)
         return True
 
     def action_role(self) -> None:
@@ -123,7 +123,7 @@ class HostsPage(Page):
             self._change(self.draft.without(host))
 
     def action_again(self) -> None:
-        self._change(replace(self.draft, user=self.query_one("#user", Input).value.strip()), anew=True)
+        self._take_input(anew=True)
 
     def action_next(self) -> None:
         if not self._take_input():
@@ -138,7 +138,7 @@ class HostsPage(Page):
 
     @work(group="adopt", exclusive=True)
     async def action_adopt(self) -> None:
-        running = (host for host in self.draft.hosts if host in self.seen and self.seen[host].runs)
+        running = (host for host, each in self.seen.items() if each.facts and each.facts.api)
         form = Form(
             "Adopt a cluster",
             "The file is written from a running kubeadm cluster. Nothing on its hosts changes.",

@@ -39,7 +39,7 @@ class Page(Screen[None]):
         raise NotImplementedError
 
     def on_mount(self) -> None:
-        self.set_interval(0.25, self.tick)
+        self.set_interval(0.25, lambda: self.tick() if self.bridge.shows(self) else None)
 
     @property
     def busy(self) -> bool:

@@ -1,6 +1,5 @@
 """The plan for a goal. Every change to a host starts here."""
 
-from collections.abc import Iterator
 from typing import ClassVar
 
 from textual import work
@@ -10,7 +9,6 @@ from textual.content import Content
 from textual.widgets import Input, Static
 
 from bootstrap.core.findings import Blocked, Severity
-from bootstrap.core.grouping import summary
 from bootstrap.core.markdown import findings_markdown
 from bootstrap.core.text import counted
 from bootstrap.plan.goals import Goal, Upgrade, is_destructive
@@ -23,12 +21,13 @@ from tui.dialogs.upgrade import AskUpgrade
 from tui.files import ask_where, edit_file
 from tui.screens.page import BACK, Page
 from tui.screens.run import LiveRunPage
-from tui.text import BAD, GOOD, MUTED, labelled, line, lines, plain
+from tui.text import MUTED, labelled, lines, plain
 from tui.widgets.filter import Filter
 from tui.widgets.findings import Findings
 from tui.widgets.panes import Panes
 from tui.widgets.steps import Steps
 from tui.widgets.table import Column
+from tui.widgets.verdict import plan_verdict
 
 
 class PlanPage(Page):
@@ -107,7 +106,7 @@ class PlanPage(Page):
         self.steps.show(plan.steps)
         self.panes.count(0, len(plan.findings))
         self.panes.count(1, len(plan.steps))
-        self._announce("-blocked" if plan.blocked else "-green", *_verdict(plan))
+        self._announce("-blocked" if plan.blocked else "-green", *plan_verdict(plan))
         if plan.blocked or first:
             grave = any(each.severity is not Severity.INFO for each in plan.findings)
             self.panes.front(0 if grave or not plan.steps else 1, focus=not self.filter.has_focus)
@@ -154,7 +153,8 @@ class PlanPage(Page):
     @work(group="dialog")
     async def action_host(self) -> None:
         hosts = list(dict.fromkeys(host for step in (self.plan.steps if self.plan else ()) for host in step.hosts))
-        if host := await self.app.push_screen_wait(Pick("Show one host", hosts, Column("Host", str, 0))):
+        picking = Pick[str]("Show one host", hosts, Column("Host", str, 0))
+        if host := await self.app.push_screen_wait(picking):
             self.filter.value, self.filter.display = host, True
 
     @work(group="dialog")
@@ -193,16 +193,3 @@ class PlanPage(Page):
     def on_input_changed(self, event: Input.Changed) -> None:
         self.findings.narrow(event.value)
         self.steps.narrow(event.value)
-
-
-def _verdict(plan: Plan) -> Iterator[Content]:
-    way = " → ".join(map(str, (plan.current, *plan.path))) if len(plan.path) > 1 else ""
-    yield line(plain(plan.title, "bold"), plain(f"  {way}", MUTED))
-    if plan.blocked:
-        yield line(
-            plain("✗ Blocked", f"bold {BAD}"), f"  {summary(plan.findings)}. Mend or waive, then r checks again."
-        )
-    elif plan.steps:
-        yield line(plain("✓ Ready", f"bold {GOOD}"), "  No known cause of failure is present. s starts it.")
-    else:
-        yield line(plain("✓ Nothing to do", f"bold {GOOD}"), "  The hosts are as they should be.")

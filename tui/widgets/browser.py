@@ -20,7 +20,6 @@ class Browser(Vertical, Generic[T]):
         super().__init__(id=title.lower().replace(" ", "-"), classes="pane")
         self.border_title = title
         self.table, self.detail, self._describe = Table(*columns, empty=empty), Detail(), describe
-        self.detail.display = False
 
     def compose(self) -> ComposeResult:
         yield self.table
@@ -29,4 +28,4 @@ class Browser(Vertical, Generic[T]):
     def on_table_moved(self) -> None:
         current = self.table.current
         self.detail.show(Content() if current is None else self._describe(current))
-        self.detail.display = bool(self.detail.text)
+        self.set_class(bool(self.detail.text), "-detailed")

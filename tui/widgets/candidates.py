@@ -67,8 +67,8 @@ class Candidates(Browser[str]):
     def _state(self, host: str) -> Content:
         if not (seen := self._seen.get(host)):
             return plain("… probing", MUTED)
-        if seen.runs:
-            return mark(Severity.INFO, f"runs {seen.runs}")
+        if seen.in_cluster:
+            return mark(Severity.INFO, "in a cluster")
         return verdict(seen.findings, "ready") if seen.facts else mark(Severity.BLOCKER, seen.findings[0].message)
 
     def _described(self, host: str) -> Content:
@@ -78,6 +78,6 @@ class Candidates(Browser[str]):
         if seen.facts:
             runtime = self._summary(host).runtime.replace("none", "containerd will be installed")
             parts.append(plain(f"{seen.facts.os.name} · {seen.facts.arch} · {runtime}", MUTED))
-        if seen.runs:
-            parts.append(plain(f"It is a control plane of a {seen.runs} cluster. Adopt that with ^o.", ACCENT))
+        if seen.in_cluster:
+            parts.append(plain("It is part of a cluster already. Adopt that with ^o.", ACCENT))
         return lines([*parts, *([all_described(seen.findings)] if seen.findings else [])])

@@ -33,7 +33,7 @@ class Findings(Browser[Finding]):
             described,
             Column("", lambda finding: mark(finding.severity), 1),
             Column("Place", lambda finding: finding.place, most=26),
-            Column("Cause", lambda finding: finding.message, 0),
+            Column("Cause", lambda finding: finding.message.replace("\n", " "), 0),
             Column("Id", lambda finding: plain(finding.id, MUTED), 26, room=130),
             empty=empty,
         )

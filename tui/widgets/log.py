@@ -13,20 +13,26 @@ from tui.widgets.table import strip_of
 class LogView(ScrollView, can_focus=True):
     lines: Sequence[str] = ()
     empty = ""
+    _at_end = True
 
     def show(self, lines: Sequence[str], empty: str) -> None:
         """It follows the end, unless the operator has scrolled away from it."""
         other = lines is not self.lines
-        following = other or self.is_vertical_scroll_end
-        self.lines, self.empty = lines, empty
+        self.lines, self.empty, self._at_end = lines, empty, other or self._at_end
         self.virtual_size = Size(0 if other else self.virtual_size.width, len(lines))
-        if following:
-            self.scroll_to(0 if other else None, len(lines), animate=False)
-        self._widen()
+        if other:
+            self.scroll_to(x=0, animate=False, immediate=True, force=True)
+        self.on_resize()
         self.refresh()
+
+    def on_resize(self) -> None:
+        if self._at_end:
+            self.scroll_to(y=self.max_scroll_y, animate=False, immediate=True, force=True)
+        self._widen()
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
+        self._at_end = new_value >= self.max_scroll_y
         self._widen()
 
     def render_line(self, y: int) -> Strip:

@@ -86,6 +86,7 @@ class Matrix(Table[Row]):
             Column("Step", lambda row: plain(row.title, MUTED if row.state == "waiting" else ""), title),
             *(Column(_short(hosts[n], width), partial(self._cell, hosts[n]), width) for n in self.window),
             Column("Time", self._time, 7),
+            *([Column("Task", self._task_of, 0)] if room - title - fit * (width + GAP) > 24 else []),
         )
         self.show(rows)
 
@@ -97,6 +98,10 @@ class Matrix(Table[Row]):
             if row is self.current and host == self.host
             else line(" ", sign(cell.state))
         )
+
+    def _task_of(self, row: Row) -> Content:
+        tasks = dict.fromkeys(cell.task for cell in row.cells.values() if cell.state == "running" and cell.task)
+        return plain("; ".join(tasks), MUTED)
 
     def _time(self, row: Row) -> Content | str:
         seconds = self.board.now - row.began if row.state == "running" else row.seconds

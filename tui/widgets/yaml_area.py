@@ -1,8 +1,10 @@
 """An editor for the config file."""
 
 from collections.abc import Collection
+from typing import ClassVar
 
 from rich.text import Text
+from textual.binding import Binding, BindingType
 from textual.widgets import TextArea
 
 from bootstrap.core.text import printable
@@ -11,6 +13,10 @@ from bootstrap.core.text import printable
 class YamlArea(TextArea):
     """TextArea's own colouring needs tree-sitter, a compiled dependency."""
 
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+home", "far(False)", show=False),
+        Binding("ctrl+end", "far(True)", show=False),
+    ]
     faulty: Collection[int] = ()
 
     def __init__(self, text: str) -> None:
@@ -20,6 +26,9 @@ class YamlArea(TextArea):
         self.faulty = lines
         self.notify_style_update()
         self.refresh()
+
+    def action_far(self, end: bool) -> None:
+        self.move_cursor(self.document.end if end else self.document.start)
 
     def get_line(self, line_index: int) -> Text:
         text = super().get_line(line_index)

@@ -1,0 +1,99 @@
+from pathlib import Path
+
+from textual.command import CommandList, CommandPalette
+
+from bootstrap.core.findings import blocker
+from bootstrap.plan import goals
+from tests.tui.driving import opened
+from tui.dialogs.questions import Form, Pick
+from tui.screens.advice import AdvicePage
+from tui.screens.hosts import HostsPage
+from tui.screens.report import ReportPage
+from tui.screens.scan import ScanPage
+
+
+async def test_advice_and_scan_need_no_cluster(bare):
+    Path("app.yaml").write_text("apiVersion: batch/v1beta1\nkind: CronJob\nmetadata: {name: report}\n")
+    async with opened() as operator:
+        hosts = await operator.on(HostsPage)
+        assert "Reset" not in [each.title for each in operator.app.get_system_commands(hosts)]
+        await operator.press("ctrl+p")
+        await operator.on(CommandPalette)
+        await operator.paste("Advice")
+        await operator.until(lambda: 0 < operator.app.screen.query_one(CommandList).option_count < 3)
+        await operator.press("enter")
+        page = await operator.on(AdvicePage)
+        await operator.fill("1.3")
+        await operator.sees("not 1.3")
+        await operator.fill("1.21.2")
+        await operator.until(lambda: page.advice)
+        assert "CVE-2021-25741" in [cve.id for cve in page.advice.closed]
+        await operator.sees("Kubernetes 1.21.2 → 1.21.")
+        await operator.press("escape")
+        await operator.command("Scan")
+        scan = await operator.on(ScanPage)
+        await operator.press("enter")
+        await operator.until(lambda: scan.findings.findings)
+        assert [(each.id, each.line) for each in scan.findings.findings] == [("api-removed", 1)]
+    assert not bare.probed
+
+
+async def test_the_running_cluster_is_scanned_for_the_next_minor(cluster):
+    cluster.in_cluster = [blocker("api-removed", "a release still uses it")]
+    async with opened() as operator:
+        await operator.dashboard()
+        await operator.press("s")
+        await operator.on(ScanPage)
+        await operator.press("enter")
+        await operator.sees("a release still uses it", "in the cluster, for 1.34")
+
+
+async def test_every_other_change_leads_to_its_plan(cluster):
+    async with opened() as operator:
+        for title, dialog, typed, goal in [
+            ("Apply", None, "", goals.Apply()),
+            ("Back up", Form, "b.tar", goals.Backup(Path("b.tar"))),
+            ("Restore", Form, "b.tar", goals.Restore(Path("b.tar"))),
+            ("Renew certificates", None, "", goals.RenewCertificates()),
+            ("Remove a node", Pick, "", goals.Remove("w-2")),
+            ("Reset", None, "", goals.Reset()),
+        ]:
+            await operator.dashboard()
+            await operator.command(title)
+            if dialog:
+                await operator.on(dialog)
+                await operator.fill(typed)
+            plan = (await operator.planned()).plan
+            assert plan.goal == goal
+            assert "unexpected-error" not in [each.id for each in plan.findings]
+            await operator.press("escape")
+    assert not cluster.ran
+
+
+async def test_certificates_kubeconfig_and_support_bundle(cluster, monkeypatch):
+    monkeypatch.setattr("tui.errands.looks.fetch_kubeconfig", lambda *_: "kind: Config\n")
+    async with opened() as operator:
+        reports = []
+        for title in ("Certificates", "Save the kubeconfig", "Support bundle"):
+            await operator.dashboard()
+            await operator.command(title)
+            if title != "Certificates":
+                await operator.on(Form)
+                await operator.press("enter")
+            reports.append((await operator.on(ReportPage, lambda page: page.report)).report)
+            await operator.press("escape")
+    assert "/etc/kubernetes/pki/apiserver.crt" in [row[-1] for row in reports[0].rows]
+    assert (Path("admin.conf").read_text(), Path("admin.conf").stat().st_mode & 0o777) == ("kind: Config\n", 0o600)
+    assert Path("support.tar.gz").stat().st_size
+
+
+async def test_an_unforeseen_error_is_a_finding_with_no_secret_in_it(cluster):
+    def fail(_):
+        raise RuntimeError("https://ops:hunter2@proxy")
+
+    async with opened() as operator:
+        page = await operator.dashboard()
+        cluster.login = fail
+        await operator.press("r")
+        await operator.until(lambda: page.faults)
+        assert page.faults[0].message == "RuntimeError: https://ops:****@proxy"

@@ -1,0 +1,20 @@
+"""A plan in two lines."""
+
+from collections.abc import Iterator
+
+from textual.content import Content
+
+from bootstrap.core.grouping import summary
+from bootstrap.plan.steps import Plan
+from tui.text import BAD, GOOD, MUTED, line, plain
+
+
+def plan_verdict(plan: Plan) -> Iterator[Content]:
+    way = " → ".join(map(str, (plan.current, *plan.path))) if len(plan.path) > 1 else ""
+    yield line(plain(plan.title, "bold"), plain(f"  {way}", MUTED))
+    if plan.blocked:
+        yield line(plain("✗ Blocked", f"bold {BAD}"), f"  {summary(plan.findings)}. Mend and check again, or waive.")
+    elif plan.steps:
+        yield line(plain("✓ Ready", f"bold {GOOD}"), "  No known cause of failure is present. s starts it.")
+    else:
+        yield line(plain("✓ Nothing to do", f"bold {GOOD}"), "  The hosts are as they should be.")
