@@ -3,6 +3,7 @@
 import importlib
 import io
 import pkgutil
+import resource
 import sys
 import traceback
 from typing import Annotated, Any
@@ -90,6 +91,9 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    # Each host takes a few descriptors, and the usual limit is 1,024, or 256 on macOS.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10240)), hard))
     sys.stdout, sys.stderr = (
         io.TextIOWrapper(
             io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False)),

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from bootstrap.core.findings import Blocked, Finding, blocker
 from bootstrap.core.text import masked
 from bootstrap.plan.runtimes.wanted import RuntimeFile
 from bootstrap.probe.roster import Host
@@ -39,6 +40,8 @@ class Edits:
     def write(self, file: RuntimeFile) -> bool:
         """True if the file is not so already."""
         differs = self.current(file.path) != file.content
+        if differs and re.search("[\udc80-\udcff]", file.content):
+            raise Blocked(_not_text(self.host, file.path))
         if differs:
             self.files.append(file)
         return differs
@@ -74,6 +77,12 @@ class Edits:
             *(f"enable {unit}" for unit in self.enable),
             *(f"restart {unit}" for unit in self.restart),
         ]
+
+
+def _not_text(host: Host, path: str) -> Finding:
+    """Ansible carries only Unicode, so a file with other bytes cannot be edited."""
+    fix = f"iconv -f latin1 -t utf-8 -o {shlex.quote(path)} {shlex.quote(path)}"
+    return blocker("file-not-utf8", f"{path} needs an edit, but is not UTF-8", fix, host=host.address)
 
 
 def describe_file(file: RuntimeFile, before: str | None) -> str:

@@ -5,6 +5,7 @@ import os
 import socket
 import threading
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -13,6 +14,7 @@ from bootstrap.core.findings import Blocked
 from bootstrap.probe import program
 from bootstrap.probe.ssh.connection import ConnectionLost, Remote
 from bootstrap.probe.ssh.pool import Connections
+from bootstrap.probe.survey import HOSTS_AT_ONCE
 
 HEARTBEAT_SECONDS = 5
 
@@ -29,18 +31,24 @@ class Lock:
 
     def take(self, addresses: Iterable[str]) -> None:
         """In sorted order, so that of two runs that start together one wins. Raises Blocked."""
-        for address in sorted(set(addresses) - set(self._held)):
-            # A host that cannot be locked cannot be probed either, and the probe says why.
-            with suppress(ConnectionLost):
-                remote = self._connections[address].start(program.COMMAND)
-                remote.send(program.request("lock", self._holder))
-                answer = remote.readline(30).decode(errors="replace").strip()
-                if answer == "locked":
-                    self._held[address] = remote
-                    continue
-                remote.close()
-                if holder := answer.partition("held by ")[2]:
-                    raise Blocked(lock_held(address, holder))
+        wanted = sorted(set(addresses) - set(self._held))
+        # The first host decides the race, so the others need not wait for each other.
+        with ThreadPoolExecutor(HOSTS_AT_ONCE) as pool:
+            for group in (wanted[:1], wanted[1:]):
+                list(pool.map(self._take, group))
+
+    def _take(self, address: str) -> None:
+        # A host that cannot be locked cannot be probed either, and the probe says why.
+        with suppress(ConnectionLost):
+            remote = self._connections[address].start(program.COMMAND)
+            remote.send(program.request("lock", self._holder))
+            answer = remote.readline(30).decode(errors="replace").strip()
+            if answer == "locked":
+                self._held[address] = remote
+                return
+            remote.close()
+            if holder := answer.partition("held by ")[2]:
+                raise Blocked(lock_held(address, holder))
 
     def lost(self, addresses: Iterable[str]) -> list[str]:
         return [address for address in addresses if address in self._lost or address not in self._held]

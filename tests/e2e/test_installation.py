@@ -11,7 +11,7 @@ from tests.lab import mirror, parts
 pytestmark = pytest.mark.lab
 
 PYTHON = Path(sys.executable).resolve()
-# The lines of docs/bundles.md.
+# The lines of docs/install.md.
 FROM_BUNDLE = f"""
 tar -xf site.tar wheels
 {PYTHON} -m venv --without-pip kubewright

@@ -5,7 +5,7 @@ import pytest
 from tests.e2e.driver import eventually
 from tests.lab.node import Node
 
-pytestmark = pytest.mark.lab
+pytestmark = [pytest.mark.lab, pytest.mark.slow]
 
 RUNTIMES = {"cp-1": "containerd-2", "w-1": "docker", "w-2": "none", "w-3": "containerd-1.7"}
 RULE = "-A INPUT -s 192.0.2.1/32 -j DROP"

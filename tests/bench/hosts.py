@@ -1,0 +1,32 @@
+"""Probe and plan for 100 SSH hosts with 50 ms of delay, against 10. Each lab node stands for ten hosts."""
+
+import sys
+from pathlib import Path
+
+from tests.bench.cluster import timed
+from tests.e2e.driver import Lab
+from tests.lab import control, node, site
+
+LIMIT = 4
+
+
+def dry_run(lab, template, count):
+    hosts = [f"{{address: 127.0.1.{number}, name: n{number}}}" for number in range(1, count + 1)]
+    head, _, rest = template.partition("controlPlanes:")
+    listed = f"controlPlanes: [{hosts[0]}]\nworkers: [{', '.join(hosts[1:])}]\n"
+    lab.config.write_text(head.replace("user: ops", "user: ops, port: 2200") + listed + rest.split("\n", 2)[2])
+    assert len(lab.json("apply", "--dry-run", "--accept-new-host-keys")["steps"][0]["hosts"]) == count
+    return timed(lab.json, "apply", "--dry-run")
+
+
+def measure():
+    try:
+        lab = Lab(control.up(1, 9, "1.33.4", ("none",)).parent)
+        addresses = [each.address for each in node.existing()]
+        site.serve("relay", 2200, sys.executable, "-P", Path(__file__).with_name("relay.py"), *addresses)
+        template = lab.config.read_text()
+        few, many = dry_run(lab, template, 10), dry_run(lab, template, 100)
+    finally:
+        control.down()
+    measured = f"{many:.1f} s: {many / few:.1f} × {few:.1f} s"
+    return [("Probe and plan, 100 hosts at 50 ms", measured, f"{LIMIT} × that for 10", many <= LIMIT * few)]
