@@ -33,7 +33,9 @@ def _firewalld(edits: Edits, ports: list[str], pods: list[str]) -> None:
 
 def _ufw(edits: Edits, ports: list[str], pods: list[str]) -> None:
     status = edits.host.facts.commands["ufw"]
-    rules = {rf"^{port}\s+ALLOW\s+Any": ("allow", port) for port in (f"{each.replace('-', ':')}/tcp" for each in ports)}
+    rules: dict[str, tuple[str, ...]] = {
+        rf"^{port}\s+ALLOW\s+Any": ("allow", port) for port in (f"{each.replace('-', ':')}/tcp" for each in ports)
+    }
     for subnet in pods:
         rules[rf"^Anywhere.*ALLOW\s+{re.escape(subnet)}"] = ("allow", "from", subnet)
         rules[rf"^Anywhere.*ALLOW FWD\s+{re.escape(subnet)}"] = ("route", "allow", "from", subnet)

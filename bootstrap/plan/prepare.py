@@ -70,7 +70,7 @@ def preparation(change: Change, host: Host, version: Version | None = None) -> E
     edits = Edits(host, "prepare")
     joining = host.standing is not Standing.MEMBER
     version = version or (change.target if joining else host.kubelet_version or change.version)
-    programs = {}
+    programs: dict[str, str] = {}
     for path, artifact in tool_files(change, host).items():
         if artifact.name == "runc":
             programs |= {} if "runc" in host.facts.tools else {f"{binaries.BIN}/runc": path}

@@ -52,7 +52,7 @@ def _variables(
     change: Change, host: Host, kubelets: Mapping[Version, Pairs], control_planes: list[Version]
 ) -> dict[str, Any]:
     uploads: dict[str, object] = {}
-    order = {
+    order: dict[str, Any] = {
         "kubelets": [_kubelet(change, host, version, flags, uploads) for version, flags in kubelets.items()],
         "control_planes": [_control_plane(change, host, version, uploads) for version in control_planes],
         "etcd_tools": None,

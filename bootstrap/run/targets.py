@@ -23,7 +23,7 @@ def route(spec: Spec, roster: Roster, source: Source, goal: Goal) -> Route:
     installed = max((host.facts.kubeadm for host in roster.hosts if host.facts.kubeadm), default=None)
     if not isinstance(goal, Upgrade):
         target, note = resolve_version(spec.version_text, source, installed=installed, running=running)
-        notes = (note,) if note else ()
+        notes: tuple[Finding, ...] = (note,) if note else ()
         if running and target < running:
             message = f"the file says {target}, but the cluster runs {running}, and kubeadm cannot go back"
             fix = f"write kubernetesVersion: {running.tag}; to go back, restore a backup"

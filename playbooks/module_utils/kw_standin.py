@@ -6,6 +6,7 @@ import base64
 import re
 import time
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Callable, Iterator, Mapping
 
@@ -98,7 +99,7 @@ class StandIn:
             time.sleep(2)
             for name, program in programs.items():
                 try:
-                    self._await(name, program, lambda port=PORTS[name]: copy.get("/healthz", port=port))
+                    self._await(name, program, partial(copy.get, "/healthz", port=PORTS[name]))
                 except Refusal as refusal:
                     yield refused(refusal)
 
