@@ -108,9 +108,7 @@ def parse_pod(item: Item) -> Pod:
     namespace, labels, gone_by = metadata["namespace"], metadata.get("labels") or {}, metadata.get("deletionTimestamp")
     containers = [*spec.get("initContainers", ()), *spec.get("containers", ())]
     volumes, affinity = spec.get("volumes", ()), spec.get("affinity") or {}
-    node_rules: list[tuple[tuple[Requirement, ...], ...]] = (
-        [(equal_to(spec["nodeSelector"]),)] if spec.get("nodeSelector") else []
-    )
+    node_rules: list[tuple[Selector, ...]] = [(equal_to(spec["nodeSelector"]),)] if spec.get("nodeSelector") else []
     if required := affinity.get("nodeAffinity", {}).get(REQUIRED):
         node_rules.append(node_terms(required))
     return Pod(

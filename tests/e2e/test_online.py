@@ -111,7 +111,7 @@ def test_containerds_own_words_for_a_failed_pull_give_the_cause(new_lab):
         assert cause(f"{known}/plant/pause:3.10") == "pull-tls"
         lab.ssh(node, f"mkdir -p /etc/certs/{known} /etc/certs/{plain}")
         lab.ssh(node, f"cat > /etc/certs/{known}/ca.crt", input=(lab.folder / "ca.crt").read_text())
-        lab.ssh(node, f"cat > /etc/certs/{plain}/hosts.toml", input=f'server = "{site.REGISTRY_URL}"\n')
+        lab.ssh(node, f"cat > /etc/certs/{plain}/hosts.toml", input=f'server = "{site.REGISTRY_URL}"\n[host]\n')
         assert cause(f"{known}/plant/pause:3.10") == "pull-credentials"
         assert cause(f"{plain}/pause:0.0") == "pull-not-found"
         assert cause(f"{plain}/foreign:1") == "pull-wrong-architecture"
