@@ -55,7 +55,7 @@ def install(terminal, config, seconds):
     terminal.press("s")
     terminal.wait_for(r"Start the run\?")
     terminal.press("Enter")
-    terminal.wait_for("esc goes back", seconds, never="r resumes")
+    terminal.wait_for("✓ Done(?s:.*)esc Back", seconds, never="r Resume")
     terminal.press("Escape")
     terminal.wait_for(r"✓ \d+ healthy +││ ✓ 1 healthy", 120)
 

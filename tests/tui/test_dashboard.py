@@ -62,3 +62,14 @@ async def test_no_color_leaves_only_greys_in_both_themes(cluster, monkeypatch):
             assert len(colours) > 2 and all(red == green == blue for red, green, blue in colours)
             await operator.press("ctrl+t")
         assert themes == {True, False}
+
+
+async def test_a_dialog_that_is_answered_twice_closes_nothing_else(cluster):
+    async with opened() as operator:
+        page = await operator.dashboard()
+        await operator.press("question_mark")
+        dialog = operator.app.screen
+        dialog.action_cancel()
+        dialog.action_cancel()
+        await operator.settle()
+        assert operator.app.screen is page

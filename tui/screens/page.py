@@ -8,16 +8,16 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.content import Content
-from textual.screen import Screen
 from textual.widgets import Footer, Static
 
 from tui.bridge import Bridge
+from tui.layer import Layer
 from tui.text import ACCENT, MUTED, line, plain, spinner
 
 BACK = Binding("escape", "back", "Back")
 
 
-class Page(Screen[None]):
+class Page(Layer[None]):
     """Its docstring is what `?` tells."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "app.quit", "Quit", show=False)]

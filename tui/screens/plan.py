@@ -116,7 +116,7 @@ class PlanPage(Page):
         self.query_one("#command", Static).update(labelled("Unattended", self.command))
         self.refresh_bindings()
 
-    @work(group="dialog")
+    @work(group="start", exclusive=True)
     async def action_start(self) -> None:
         if not (plan := self.plan):
             return
