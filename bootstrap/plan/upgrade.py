@@ -19,7 +19,8 @@ from bootstrap.probe.roster import Host
 
 def upgrade_to(change: Change, version: Version) -> Iterator[Step]:
     steps = list(_hop(change, version))
-    if steps and version in change.hops[1:]:
+    finishes_first = change.control_planes_behind(change.version) or change.batches(change.version)
+    if steps and version in change.hops[0 if finishes_first else 1 :]:
         steps[0] = replace(steps[0], checks_again=True)
     yield from steps
 

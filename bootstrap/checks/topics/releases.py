@@ -79,7 +79,7 @@ def the_unchecked_is_told(change: Change) -> Iterator[Finding]:
 def the_unrehearsed_is_told(change: Change) -> Iterator[Finding]:
     """No table knows which values the target takes, or whether it can read what is stored. A rehearsal does."""
     if change.hops:
-        yield info("not-rehearsed", f"the plan could not check {VALUES}", "add --rehearse to try them on a copy")
+        yield info("not-rehearsed", f"only a rehearsal can try {VALUES}", "add --rehearse")
 
 
 def _unchecked(change: Change) -> Iterator[str]:
