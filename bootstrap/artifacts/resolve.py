@@ -34,6 +34,14 @@ def resolve_version(
     return Resolved(version, info("version-resolved", message, _pin(version)))
 
 
+def require_version_or_label(text: str) -> None:
+    """Raises Blocked, with nothing looked up."""
+    try:
+        Version.parse(text)
+    except ValueError:
+        _label(text)
+
+
 def _label(text: str) -> str:
     with suppress(ValueError):
         return f"stable-{Minor.parse(text)}"

@@ -10,11 +10,10 @@ from typing import Any
 
 from bootstrap.core.findings import Finding, blocker, warning
 from bootstrap.core.text import counted
-from bootstrap.probe.host import Certificate
+from bootstrap.probe.host import SERVING, Certificate
 from bootstrap.probe.roster import Host, Roster
 
 RENEW = "kubewright certs --renew"
-SERVING = "/etc/kubernetes/pki/apiserver.crt"
 CA_KEY = "/etc/kubernetes/pki/ca.key"
 SOON_DAYS = 30
 _NEW_CA = "replace the CA: https://kubernetes.io/docs/tasks/tls/manual-rotation-of-ca-certificates/"

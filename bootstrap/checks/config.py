@@ -1,6 +1,6 @@
 """What is well-formed in a config file, but cannot give a working cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date
 
@@ -10,9 +10,10 @@ from bootstrap.checks.config_release import release_findings
 from bootstrap.config.convert import V1BETA4_SINCE
 from bootstrap.config.spec import Spec
 from bootstrap.config.values import VERSION_LABEL
-from bootstrap.core.findings import Finding, Severity, blocker, warning
+from bootstrap.core.findings import Finding, Severity, blocker, waive, warning
 from bootstrap.core.versions import Minor, Version
 from bootstrap.knowledge.base import Knowledge
+from bootstrap.knowledge.support import newer_than_data
 
 _KUBELET = "KubeletConfiguration"
 
@@ -23,6 +24,19 @@ def check_spec(spec: Spec, version: Version | None, knowledge: Knowledge, today:
     if version is None:
         return [*findings, *_unpinned(spec, knowledge)]
     return [*findings, *_support(spec, version, knowledge, today), *release_findings(spec, version, knowledge)]
+
+
+def findings_without_hosts(
+    spec: Spec, read: Iterable[Finding], knowledge: Knowledge, waivers: Iterable[str] = ()
+) -> list[Finding]:
+    """In the order of the file's lines. `read` is what reading the file found."""
+    found = [*spec.findings, *check_spec(spec, spec.version, knowledge)]
+    if spec.version and spec.version.branch <= knowledge.newest_minor:
+        found += (replace(each, file=str(spec.path)) for each in newer_than_data(knowledge, spec.version))
+    # No waiver lifts a fault that keeps the file from being read.
+    findings = [finding for finding in read if finding.severity is Severity.BLOCKER]
+    findings += waive(found, [*waivers, *(spec.declared_cluster.ignore if spec.declared_cluster else ())])
+    return sorted(findings, key=lambda finding: finding.line or 0)
 
 
 def _unpinned(spec: Spec, knowledge: Knowledge) -> Iterator[Finding]:

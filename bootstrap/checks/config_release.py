@@ -15,7 +15,7 @@ from bootstrap.knowledge.settings import setting_faults
 from bootstrap.scan import scan_addons
 
 _GATES = {"ClusterConfiguration": "kubeadm", "KubeletConfiguration": "kubelet", "KubeProxyConfiguration": "kube-proxy"}
-_ETCD_TAG = ("ClusterConfiguration", "etcd", "local", "imageTag")
+ETCD_TAG = ("ClusterConfiguration", "etcd", "local", "imageTag")
 _OLDEST_ETCD = {Minor(1, 31): Version(3, 5, 11), Minor(1, 36): Version(3, 6, 0)}
 
 
@@ -70,7 +70,7 @@ def _lost_in_v1beta3(spec: Spec, minor: Minor) -> Iterator[Finding]:
 
 
 def _settings(spec: Spec, version: Version, knowledge: Knowledge) -> Iterator[Finding]:
-    etcd = Version.search(spec.get(*_ETCD_TAG, default=""))
+    etcd = Version.search(spec.get(*ETCD_TAG, default=""))
     for given in flag_lists(spec):
         for index, flag in enumerate(given.flags):
             for fault in setting_faults(knowledge, given.component, [flag], {}, version, etcd=etcd):
@@ -82,13 +82,13 @@ def _settings(spec: Spec, version: Version, knowledge: Knowledge) -> Iterator[Fi
 
 
 def _pinned_etcd(spec: Spec, version: Version) -> Iterator[Finding]:
-    if not (tag := spec.get(*_ETCD_TAG)):
+    if not (tag := spec.get(*ETCD_TAG)):
         return
     needed = max((etcd for since, etcd in _OLDEST_ETCD.items() if since <= version.branch), default=None)
     if needed and (pinned := Version.search(tag)) and pinned < needed:
         message = f"etcd is pinned to {tag}, and kubeadm {version.branch} needs {needed} or newer"
-        yield blocker("config-etcd-too-old", message, "remove `imageTag`, or raise it", **spec.at(*_ETCD_TAG))
+        yield blocker("config-etcd-too-old", message, "remove `imageTag`, or raise it", **spec.at(*ETCD_TAG))
     else:
         message = f"etcd is pinned to {tag}: upgrades will leave it there while kubeadm's flags for it move on"
         fix = "remove `imageTag` unless you need this very version"
-        yield warning("config-etcd-pinned", message, fix, **spec.at(*_ETCD_TAG))
+        yield warning("config-etcd-pinned", message, fix, **spec.at(*ETCD_TAG))

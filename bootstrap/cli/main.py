@@ -16,6 +16,8 @@ from bootstrap.cli.output import Exit, Format, report, requested_format, say
 from bootstrap.core.findings import Blocked
 from bootstrap.core.text import masked
 
+HELP = ["-h", "--help"]
+
 
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
@@ -41,7 +43,7 @@ app = typer.Typer(
     name="kubewright",
     help="Install and upgrade kubeadm clusters over SSH. With no command, on a terminal, opens the TUI.",
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": HELP},
 )
 for module in pkgutil.iter_modules(commands.__path__):
     app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
@@ -67,9 +69,28 @@ def root(
     run_tui()
 
 
+def _hide_flag_types(command: Any) -> None:
+    """Typer would print `<bool>` beside each flag, as if it took a value."""
+    for option in command.get_params(typer.Context(command, help_option_names=HELP)):
+        if getattr(option, "is_flag", False):
+            option.metavar = ""
+    for each in getattr(command, "commands", {}).values():
+        _hide_flag_types(each)
+
+
+def _wrong_usage(output: Format, error: typer.TyperException) -> Exit:
+    message = error.format_message().removeprefix("Invalid value: ").replace(": Value error, ", ": ", 1)
+    if output is Format.JSON:
+        return report(output, error=message, code=Exit.USAGE)
+    context = getattr(error, "ctx", None)
+    say(f"{message}\nTry: {context.command_path if context else 'kubewright'} --help")
+    return Exit.USAGE
+
+
 def run(arguments: list[str]) -> int:
     output = requested_format(arguments)
     command = typer.main.get_command(app)
+    _hide_flag_types(command)
     try:
         code = command.main(arguments, prog_name="kubewright", standalone_mode=False)
     except Blocked as blocked:
@@ -77,13 +98,9 @@ def run(arguments: list[str]) -> int:
     except (KeyboardInterrupt, typer.Abort):
         return report(output, error="interrupted", code=Exit.INTERRUPTED)
     except typer.TyperException as error:
-        message = error.format_message()
-        if output is not Format.JSON:
-            say(f"{message}\nTry: kubewright {' '.join([*arguments[:1], '--help'])}")
-            return Exit.USAGE
-        return report(output, error=message, code=Exit.USAGE)
+        return _wrong_usage(output, error)
     except OSError as error:
-        return report(output, error=str(error))
+        return report(output, error=f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except Exception as error:
         say(traceback.format_exc())
         return report(output, error=masked(f"a fault in Kubewright itself: {type(error).__name__}: {error}"))

@@ -1,7 +1,8 @@
 """Options that several commands share."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from bootstrap.cli.output import Format
+from bootstrap.core.findings import Blocked
 
 DEFAULT_FILE = Path("cluster.yaml")
 
@@ -54,6 +56,15 @@ class Changing(Reading):
     dry_run: DryRun = False
     yes: Yes = False
     ignore: Ignore = None
+
+
+@contextmanager
+def reading(option: str) -> Iterator[None]:
+    """What is refused here is wrong usage of that option."""
+    try:
+        yield
+    except Blocked as blocked:
+        raise typer.BadParameter(str(blocked), param_hint=option) from None
 
 
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -42,10 +42,6 @@ def kubelet_configuration(spec: Spec) -> dict[str, Any]:
     return _from_file(spec, "KubeletConfiguration") | {"cgroupDriver": driver}
 
 
-def cluster_config_text(configuration: Mapping[str, Any], version: Version) -> str:
-    return dump(for_release(configuration, version))
-
-
 def init_config(spec: Spec, version: Version, who: NodeIdentity) -> str:
     """kubeadm's bootstrap-token phase still prints a token unless it is given --skip-token-print."""
     init = _from_file(spec, "InitConfiguration")

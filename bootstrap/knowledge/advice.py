@@ -1,6 +1,6 @@
 """What an upgrade fixes, leaves open and asks for, from the knowledge base alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import date
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -115,13 +115,10 @@ class Advice(NamedTuple):
         }
 
 
-def advise(
-    knowledge: Knowledge, current: Version, target: Version, today: date, path: Sequence[Version] | None = None
-) -> Advice:
-    """`path` is the hops that a plan has chosen. Without it, each minor on the way is taken at its newest patch."""
-    if path is None:
-        beyond = range(knowledge.newest_minor.minor + 1, target.minor)
-        path = hops(current, target, [*known_versions(knowledge), *(Version(1, minor, 0) for minor in beyond)])
+def advise(knowledge: Knowledge, current: Version, target: Version, today: date) -> Advice:
+    """Each minor on the way is taken at its newest patch."""
+    beyond = range(knowledge.newest_minor.minor + 1, target.minor)
+    path = hops(current, target, [*known_versions(knowledge), *(Version(1, minor, 0) for minor in beyond)])
     notes = [
         *support_findings(knowledge, target, today),
         *(fault.finding() for version in path or [target] for fault in regressions(knowledge, version)),

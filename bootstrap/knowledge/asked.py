@@ -1,4 +1,4 @@
-"""Versions as an operator types them into a form. Each function raises Blocked."""
+"""Versions as an operator types them. Each function raises Blocked."""
 
 from datetime import date
 
@@ -28,7 +28,8 @@ def asked_version(knowledge: Knowledge, text: str) -> Version:
     minor = asked_minor(knowledge, text)
     if version := knowledge.newest_patch(minor) if text.count(".") == 1 else Version.parse(text):
         return version
-    raise _refused(f"the data of {knowledge.date} has no patch of {minor}: give a full version")
+    fix = "give a full version, or run `kubewright knowledge update`"
+    raise _refused(f"the data of {knowledge.date} has no patch of {minor}: {fix}")
 
 
 def asked_advice(knowledge: Knowledge, start: str, to: str, today: date) -> Advice:

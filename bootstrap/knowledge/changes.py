@@ -33,7 +33,7 @@ def _needs(old: Requirements, new: Requirements) -> Iterator[str]:
     if new.containerd_minimum != old.containerd_minimum:
         yield f"containerd must be {new.containerd_minimum} or later."
     if new.containerd_tested and new.containerd_tested != old.containerd_tested:
-        yield f"containerd recommends {' or '.join(f'{each}+' for each in new.containerd_tested)}."
+        yield f"The tested releases of containerd are {', '.join(f'{each}+' for each in new.containerd_tested)}."
     for name, was, now in (
         ("kubeadm", old.kubeadm_apis, new.kubeadm_apis),
         ("Scheduler", old.scheduler_apis, new.scheduler_apis),

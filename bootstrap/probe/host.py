@@ -11,6 +11,8 @@ from bootstrap.core.versions import Version
 Address = IPv4Interface | IPv6Interface
 Network = IPv4Network | IPv6Network
 CA = "/etc/kubernetes/pki/ca.crt"
+SERVING = "/etc/kubernetes/pki/apiserver.crt"
+ADMIN = "/etc/kubernetes/admin.conf"
 STATE = "/var/lib/kubewright/state.json"
 KUBELET_CONFIG = "/var/lib/kubelet/config.yaml"
 
@@ -18,7 +20,6 @@ KUBELET_CONFIG = "/var/lib/kubelet/config.yaml"
 @dataclass(frozen=True)
 class Os:
     id: str
-    like: tuple[str, ...]
     version: str
     name: str
 
@@ -44,7 +45,6 @@ class Unit:
     active: bool = False
     sub_state: str = "dead"
     enabled: bool = False
-    exec_start: str = ""
     environment: str = field(default="", repr=False)
 
 
@@ -118,7 +118,6 @@ class Certificate:
     names: tuple[str, ...]
     not_before: datetime
     not_after: datetime
-    is_ca: bool
     key_hash: str
     """As kubeadm pins a CA: `sha256:` and the hash of the public key."""
 

@@ -77,10 +77,7 @@ def parse_flags(words: Sequence[str]) -> tuple[tuple[str, str], ...]:
 
 def _os(text: str) -> host.Os:
     values = dict(word.split("=", 1) for word in shlex.split(text, comments=True) if "=" in word)
-    like = tuple(values.get("ID_LIKE", "").split())
-    return host.Os(
-        values.get("ID", "unknown"), like, values.get("VERSION_ID", ""), values.get("PRETTY_NAME", "unknown")
-    )
+    return host.Os(values.get("ID", "unknown"), values.get("VERSION_ID", ""), values.get("PRETTY_NAME", "unknown"))
 
 
 def _interfaces(text: str) -> Iterator[host.Interface]:
@@ -108,7 +105,6 @@ def _units(text: str) -> Iterator[tuple[str, host.Unit]]:
                 active=shown["ActiveState"] == "active",
                 sub_state=shown["SubState"],
                 enabled=shown.get("UnitFileState") == "enabled",
-                exec_start=shown.get("ExecStart", ""),
                 environment=shown.get("Environment", ""),
             )
             yield shown["Id"].removesuffix(".service"), unit
@@ -183,7 +179,6 @@ def parse_certificate(path: str, text: str) -> host.Certificate:
         names=tuple(str(n.value) for each in extensions if isinstance(each, x509.SubjectAlternativeName) for n in each),
         not_before=certificate.not_valid_before_utc,
         not_after=certificate.not_valid_after_utc,
-        is_ca=any(isinstance(each, x509.BasicConstraints) and each.ca for each in extensions),
         key_hash=f"sha256:{hashlib.sha256(key).hexdigest()}",
     )
 

@@ -27,6 +27,10 @@ class Row:
     began: float = 0
     seconds: float | None = None
 
+    def stop_running_cells(self) -> None:
+        for cell in self.cells.values():
+            cell.state = "stopped" if cell.state == "running" else cell.state
+
 
 class Board:
     def __init__(self, steps: Iterable[Mapping[str, Any]]) -> None:
@@ -65,6 +69,7 @@ class Board:
             case events.StepFinished():
                 row = self.rows[event.step]
                 row.state, row.seconds = "done" if event.ok else "failed", event.seconds
+                row.stop_running_cells()
             case events.Failed():
                 self.failures.append(event)
             case events.RunFinished():
@@ -75,8 +80,7 @@ class Board:
         self.result = self.result or result
         if (row := self.current) and row.state == "running":
             row.state, row.seconds = "stopped", self.now - row.began
-            for cell in row.cells.values():
-                cell.state = "stopped" if cell.state == "running" else cell.state
+            row.stop_running_cells()
 
     def _cell(self, step: str, host: str) -> Cell:
         """A step may hand a task to a host that is not among its own."""

@@ -27,7 +27,7 @@ from bootstrap.run.lock import Lock
 from bootstrap.run.pin import update_file
 from bootstrap.run.planning import Planning
 from bootstrap.run.rehearsal import rehearse
-from bootstrap.run.targets import no_cluster
+from bootstrap.run.targets import why_no_cluster
 
 KUBEADM_PATIENCE_SECONDS = 1800
 API_PATIENCE_SECONDS = 120
@@ -68,7 +68,7 @@ class Controller:
     def api(self) -> KubeApi:
         facts = self.look()
         if not (urls := make_roster(self.spec, facts).api_urls):
-            raise Blocked(*facts.failures, no_cluster())
+            raise Blocked(*why_no_cluster(self.spec, facts))
         return SshApi(self.connections, urls)
 
     def lock(self) -> None:

@@ -27,6 +27,8 @@ class Logged:
 
 @dataclass(frozen=True)
 class HostFinished:
+    """There is none for a host whose work was cut short by another host's failure."""
+
     step: str
     host: str
     ok: bool

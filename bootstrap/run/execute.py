@@ -73,9 +73,11 @@ class Run:
                 return "blocked"
             began = time.monotonic()
             self._emit(events.StepStarted(step.id))
-            symptoms = self._step(step, playbooks)
+            symptoms, cut_short = self._step(step, playbooks)
             for host in step.hosts:
-                self._emit(events.HostFinished(step.id, host, host not in symptoms and None not in symptoms))
+                failed = host in symptoms or None in symptoms
+                if failed or not cut_short:
+                    self._emit(events.HostFinished(step.id, host, not failed))
             self._emit(events.StepFinished(step.id, not symptoms, time.monotonic() - began))
             if symptoms and self.brakes.at_once.is_set():
                 return "stopped"
@@ -87,21 +89,23 @@ class Run:
                 return "failed"
         return "done"
 
-    def _step(self, step: Step, playbooks: Playbooks) -> dict[str | None, Symptom]:
-        """What went wrong, by host; under None, what belongs to no one host."""
+    def _step(self, step: Step, playbooks: Playbooks) -> tuple[dict[str | None, Symptom], bool]:
+        """What went wrong, by host (under None, what belongs to no one host), and whether that stopped the others."""
         if lost := self.lock.lost(step.hosts):
-            return {
-                host: Symptom("the connection that held this host's lock was lost", unreachable=True) for host in lost
-            }
+            symptom = Symptom("the connection that held this host's lock was lost", unreachable=True)
+            return dict.fromkeys(lost, symptom), True
         symptoms: dict[str | None, Symptom] = {}
+        cut_short = False
 
         def listen(event: TaskEvent) -> None:
+            nonlocal cut_short
             if event.result is None:
                 self._emit(events.TaskStarted(step.id, event.host, event.task))
                 return
             self.collect(event.host, event.result)
             lines = list(event.result.get("log", ()))
             if event.failed or event.unreachable:
+                cut_short |= event.fatal
                 message = " ".join(str(event.result.get(key, "")) for key in ("msg", "module_stderr")).strip()
                 evidence = {name: self._clean(text) for name, text in event.result.get("evidence", {}).items()}
                 symptoms.setdefault(event.host, Symptom(self._clean(message), evidence, event.unreachable))
@@ -122,7 +126,7 @@ class Run:
             fix = error.findings[0].fix if isinstance(error, Blocked) else None
             symptoms[None] = Symptom(self._clean(str(error)), unreachable=isinstance(error, ConnectionLost), fix=fix)
             self._emit(events.Logged(step.id, step.hosts[0], symptoms[None].message))
-        return symptoms
+        return symptoms, cut_short
 
     def _clean(self, text: str) -> str:
         for secret in filter(None, self._secrets):

@@ -9,12 +9,11 @@ from bootstrap.core.documents import mapping_in
 from bootstrap.core.findings import Blocked, blocker
 from bootstrap.core.text import with_port
 from bootstrap.probe.facts import Facts
+from bootstrap.probe.host import ADMIN
 from bootstrap.probe.roster import Host, make_roster
 from bootstrap.probe.ssh.connection import ConnectionLost
 from bootstrap.probe.ssh.pool import Connections
-from bootstrap.run.targets import no_cluster
-
-ADMIN = "/etc/kubernetes/admin.conf"
+from bootstrap.run.targets import why_no_cluster
 
 
 def fetch_kubeconfig(spec: Spec, facts: Facts, connections: Connections) -> str:
@@ -24,7 +23,7 @@ def fetch_kubeconfig(spec: Spec, facts: Facts, connections: Connections) -> str:
     """
     hosts = sorted(make_roster(spec, facts).control_planes, key=lambda host: not host.serves_api)
     if not hosts:
-        raise Blocked(*facts.failures, no_cluster())
+        raise Blocked(*why_no_cluster(spec, facts))
     failures = []
     for host in hosts:
         try:

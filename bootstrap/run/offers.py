@@ -14,7 +14,7 @@ from bootstrap.knowledge.base import Knowledge
 from bootstrap.knowledge.targets import fixed_target
 from bootstrap.probe.roster import make_roster
 from bootstrap.run.controller import Controller
-from bootstrap.run.targets import no_cluster
+from bootstrap.run.targets import why_no_cluster
 
 OLDEST_INSTALL = Minor(1, 31)
 
@@ -57,8 +57,10 @@ def install_offers(spec: Spec, offline: bool) -> Shelf:
 
 def upgrade_offers(controller: Controller, running: Version | None) -> Shelf:
     """The hosts are asked if `running` is not known. Raises Blocked."""
-    if not (running := running or make_roster(controller.spec, controller.look()).version):
-        raise Blocked(no_cluster())
+    if not running:
+        facts = controller.look()
+        if not (running := make_roster(controller.spec, facts).version):
+            raise Blocked(*why_no_cluster(controller.spec, facts))
     source = controller.source
     offers = [_offer(source.knowledge, version, label) for label, version in _targets(running, source)]
     where = "known to the data" if source.kind == "online" else f"in {source.description}"

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import ansible_runner
 import yaml
@@ -30,6 +30,8 @@ class TaskEvent:
     result: Mapping[str, Any] | None = None
     failed: bool = False
     unreachable: bool = False
+    fatal: bool = False
+    """A failure of this task ends the play on every host, and Ansible says nothing of the others."""
 
 
 class _Literal(yaml.CSafeDumper):
@@ -45,13 +47,19 @@ class _Literal(yaml.CSafeDumper):
 _Literal.add_representer(str, _Literal.represent_text)
 
 
-def _conditions(tasks: list[dict[str, Any]], needs: str = "step") -> Iterator[tuple[str, str]]:
-    """Each task, and the variable without which it is skipped. `step.NAME is defined` is the only condition in use."""
+class _Task(NamedTuple):
+    needs: str = "step"
+    """The variable without which it is skipped. `step.NAME is defined` is the only condition in use."""
+    fatal: bool = False
+
+
+def _tasks(tasks: list[dict[str, Any]], parent: _Task) -> Iterator[tuple[str, _Task]]:
     for task in tasks:
-        own = task["when"].split()[0].removeprefix("step.") if "when" in task else needs
+        needs = task["when"].split()[0].removeprefix("step.") if "when" in task else parent.needs
+        own = _Task(needs, parent.fatal or bool(task.get("run_once") or task.get("any_errors_fatal")))
         yield task["name"], own
         for part in ("tasks", "block", "rescue", "always"):
-            yield from _conditions(task.get(part, []), own)
+            yield from _tasks(task.get(part, []), own)
 
 
 @contextmanager
@@ -88,19 +96,18 @@ class Playbooks:
         """None on success; else what Ansible said that belongs to no host."""
         addresses = {alias: address for address, alias in self.aliases.items()}
         said: list[str] = []
-        needs = dict(_conditions(yaml.safe_load((PLAYBOOKS / f"{playbook}.yml").read_text())))
+        tasks = dict(_tasks(yaml.safe_load((PLAYBOOKS / f"{playbook}.yml").read_text()), _Task()))
 
         def handle(event: Mapping[str, Any]) -> bool:
             kind, data = event.get("event", ""), event.get("event_data", {})
             if kind in ("runner_on_start", "runner_on_ok", "runner_on_failed", "runner_on_unreachable"):
+                host, task = addresses[data["host"]], tasks.get(data["task"], _Task())
                 # Ansible announces a task before it looks at its condition.
-                if needs.get(data["task"], "step") not in ("step", *variables[addresses[data["host"]]]):
+                if task.needs not in ("step", *variables[host]):
                     return False
                 result = None if kind == "runner_on_start" else data.get("res", {})
-                unreachable = kind == "runner_on_unreachable"
-                listen(
-                    TaskEvent(addresses[data["host"]], data["task"], result, kind == "runner_on_failed", unreachable)
-                )
+                failed, unreachable = kind == "runner_on_failed", kind == "runner_on_unreachable"
+                listen(TaskEvent(host, data["task"], result, failed, unreachable, task.fatal))
             elif kind in ("error", "verbose"):
                 said.append(event.get("stdout", ""))
             return False

@@ -1,13 +1,13 @@
 """A cluster that has no file yet: the choices so far, and what its hosts turn out to be."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from bootstrap.checks.change import Change, Supplies
-from bootstrap.checks.config import check_spec
+from bootstrap.checks.config import findings_without_hosts
 from bootstrap.checks.reach import reach_targets
 from bootstrap.checks.registry import run_checks
 from bootstrap.checks.unplannable import unplannable
@@ -15,7 +15,7 @@ from bootstrap.config.hosts import expand_hosts
 from bootstrap.config.load import read_spec
 from bootstrap.config.spec import Spec
 from bootstrap.config.template import new_config
-from bootstrap.core.findings import Blocked, Finding, Severity, blocker, blocks, by_severity, waive
+from bootstrap.core.findings import Blocked, Finding, Severity, blocker, blocks, by_severity
 from bootstrap.core.versions import Version
 from bootstrap.knowledge.base import ImageTags, Knowledge
 from bootstrap.probe.facts import Facts
@@ -131,16 +131,10 @@ def _problems(spec: Spec, facts: Facts, connections: Connections, knowledge: Kno
     ]
 
 
-def file_findings(path: Path, content: bytes, knowledge: Knowledge, waivers: Iterable[str] = ()) -> list[Finding]:
+def file_findings(path: Path, content: bytes, knowledge: Knowledge) -> list[Finding]:
     """Every fault of a config file that shows without a host, in the order of its lines."""
     spec, read = read_spec(path, content)
-    if spec is None:
-        return read
-    waivers = [*waivers, *(spec.declared_cluster.ignore if spec.declared_cluster else ())]
-    # No waiver lifts a fault that keeps the file from being read.
-    findings = [finding for finding in read if finding.severity is Severity.BLOCKER]
-    findings += waive([*spec.findings, *check_spec(spec, spec.version, knowledge)], waivers)
-    return sorted(findings, key=lambda finding: finding.line or 0)
+    return findings_without_hosts(spec, read, knowledge) if spec else read
 
 
 def save_file(path: Path, content: bytes, replacing: bytes | None) -> None:

@@ -9,6 +9,7 @@ from bootstrap.core.findings import Blocked, Finding, blocker
 from bootstrap.core.versions import Version
 from bootstrap.knowledge.targets import cve_target, cves_without_effect, fixed_target, hops
 from bootstrap.plan.goals import Goal, Upgrade
+from bootstrap.probe.facts import Facts
 from bootstrap.probe.roster import Roster
 
 
@@ -43,6 +44,12 @@ def no_cluster() -> Finding:
     return blocker(
         "cluster-absent", "none of the file's control planes that answer is part of a cluster", "kubewright apply"
     )
+
+
+def why_no_cluster(spec: Spec, facts: Facts) -> list[Finding]:
+    """A control plane that does not answer may well hold one, and `apply` would be poor advice."""
+    silent = any(node.address not in facts.hosts for node in spec.cluster.control_planes)
+    return list(facts.failures) if silent and facts.failures else [*facts.failures, no_cluster()]
 
 
 def _upgrade_target(

@@ -242,3 +242,15 @@ def test_tags_that_the_tables_lack_come_from_kubeadm_or_block(upstream, source_f
     upstream.binary("kubeadm", str(version), content=script)
     assert source_for().image_tags(version) == ImageTags("3.9.0-0", "v2", "4")
     assert source_for(offline=True).image_tags(version) == ImageTags("3.9.0-0", "v2", "4")
+
+
+def test_a_site_that_never_answers_is_told_from_one_that_refuses(source_for, monkeypatch):
+    def silence(*_, **__):
+        raise TimeoutError("timed out")
+
+    monkeypatch.setattr(socket, "create_connection", silence)
+    assert refusal(source_for().file, KUBEADM).id == "transfer-timeout"
+
+
+def test_offline_a_label_is_not_looked_up(upstream, source_for):
+    assert (refusal(source_for(offline=True).published, "stable").id, upstream.seen) == ("version-label-offline", [])

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from bootstrap.checks.reach import reach_targets
+from bootstrap.checks.registry import run_checks
 from bootstrap.checks.topics.firewall import every_knock_was_tried
 from tests.checks.host_edits import UP, adopted, containerd, growing, only, seen, set_cluster, set_unit
 from tests.facts.recording import recorded
@@ -135,3 +136,10 @@ def test_a_proxy_in_a_manifest_is_reported_with_what_it_misses():
     files = cluster.hosts["cp-1"]["files"]
     files[path] = files[path].replace("    image:", f"    env: {variables}\n    image:")
     assert only(cluster, "proxy-in-manifest").message.endswith("misses .svc")
+
+
+def test_a_host_that_could_not_try_its_connections_is_not_green():
+    change = recorded("bare").change()
+    reach = {key: answer for key, answer in change.facts.reach.items() if key[0] != "w-1"}
+    found = run_checks(replace(change, facts=replace(change.facts, reach=reach)))
+    assert [each.host for each in found if each.id == "reach-unknown"] == ["w-1"]

@@ -230,3 +230,17 @@ def test_image_pinned_by_index_digest_loads_by_that_name_and_push_warns(
         (entry,) = json.load(archive.extractfile("index.json"))["manifests"]
     assert (entry["mediaType"], entry["annotations"]["io.containerd.image.name"]) == (oci.OCI_MANIFEST, name)
     assert ids(cli("push", "b.tar", "--registry", real_registry)) == (0, ["push-digest-changed"])
+
+
+def test_an_old_release_is_bundled_without_a_crictl_that_the_mirror_lacks(cli, config, upstream):
+    config()
+    upstream.release("1.30.14")
+    code, found = ids(cli("create", "--version", "1.30.14"))
+    assert (code, "bundle-without-crictl" in found) == (0, True)
+
+
+def test_signing_without_ssh_keygen_names_it(cli, config, ssh_key, monkeypatch, tmp_path):
+    config()
+    key, _ = ssh_key("key")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert ids(cli("create", "--sign", key)) == (3, ["ssh-keygen-missing"])

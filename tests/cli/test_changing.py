@@ -9,8 +9,11 @@ import pytest
 from bootstrap.cli.main import run
 from bootstrap.core.findings import blocker
 from bootstrap.probe.facts import Facts
+from bootstrap.run import events
+from bootstrap.run.board import Board
+from bootstrap.run.playbook import TaskEvent
 from tests.checks.host_edits import UP, growing
-from tests.facts.recording import recorded
+from tests.facts.recording import knowledge, recorded
 from tests.facts.running import running
 from tests.plan.planned import note
 from tests.run.stand_ins import Site
@@ -81,7 +84,7 @@ def test_a_run_takes_the_very_steps_of_the_dry_run_and_then_pins_the_version(sit
     code, report = kubewright(f"{UPGRADE} --yes")
     assert (code, report["steps"], len(site.played), site.locked) == (0, shown["steps"], len(shown["steps"]), False)
     assert site.file.read_text() == site.cluster.config.replace("v1.33.4", f"v{UP}")
-    assert "backup-saved" in [each["id"] for each in report["findings"]]
+    assert {"backup-saved", "config-updated", "not-rehearsed"} <= {each["id"] for each in report["findings"]}
 
 
 def test_a_read_only_file_is_left_and_the_edit_is_printed(site, kubewright):
@@ -217,3 +220,44 @@ def test_apply_never_takes_a_cluster_back(site_of, kubewright):
 def test_workers_are_chosen_by_name_and_the_rest_wait(site, kubewright):
     ids = [step["id"] for step in kubewright(f"{UPGRADE} --nodes w-2 --dry-run")[1]["steps"]]
     assert ids[-3:] == [f"kubelet-w-2-{UP}", f"waiting-{UP}", "proof"]
+
+
+@pytest.mark.parametrize(("fatal", "others"), [(False, "done"), (True, "stopped")])
+def test_hosts_that_another_hosts_failure_cut_short_are_not_shown_as_done(site, kubewright, fatal, others):
+    site.run = lambda _, __, listen, ___: listen(TaskEvent("cp-1", "Work", {"msg": "no"}, failed=True, fatal=fatal))
+    report = kubewright(f"{UPGRADE} --yes")[1]
+    board = Board(report["steps"])
+    for line in Path(report["record"], "events.jsonl").read_text().splitlines():
+        board.add(0, events.from_json(json.loads(line)))
+    assert [cell.state for cell in board.current.cells.values()] == ["failed", others, others]
+    assert [each["host"] for each in report["failures"]] == ["cp-1"]
+
+
+def test_a_target_that_is_no_version_is_wrong_usage_before_any_host_is_asked(site, kubewright):
+    site.look = None
+    code, report = kubewright("upgrade --to 1.34.x --dry-run")
+    assert (code, "'1.34.x' is not" in report["error"]) == (2, True)
+
+
+def test_a_file_without_hosts_changes_nothing(site, kubewright):
+    site.file.write_text(site.cluster.config.partition("\n---\n")[2])
+    assert blockers(kubewright("apply --yes")[1]) == ["config-no-cluster"]
+
+
+def test_a_password_file_that_is_not_there_blocks(site, kubewright):
+    assert blockers(kubewright("apply --yes --sudo-password-file absent")[1]) == ["password-file-unreadable"]
+
+
+@pytest.mark.parametrize("line", ["certs", "kubeconfig", "scan --cluster -f cluster.yaml --target 1.34"])
+def test_only_a_control_plane_that_answers_can_show_that_there_is_no_cluster(site_of, kubewright, line):
+    site = site_of(recorded("bare"))
+    facts = site.look()
+    if line != "kubeconfig":
+        assert blockers(kubewright(line)[1]) == ["cluster-absent"]
+    site.look = lambda: Facts(facts.taken, {}, (blocker("ssh-unreachable", "", host="cp-1"),))
+    assert blockers(kubewright(line)[1]) == ["ssh-unreachable"]
+
+
+def test_a_plan_gives_the_date_of_its_data(site, kubewright):
+    messages = {each["id"]: each["message"] for each in kubewright(f"{UPGRADE} --dry-run")[1]["findings"]}
+    assert f"the data of {knowledge().date}" in messages["not-checked"]

@@ -35,3 +35,29 @@ def test_wrong_usage_is_answered_in_json_when_that_was_asked_for(line, capsys):
     assert run(line.split()) == 2
     report = json.loads(capsys.readouterr().out)
     assert (report["ok"], bool(report["error"])) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("line", "command"),
+    [
+        ("nonsense", ""),
+        ("--nonsense", ""),
+        ("bundle create --nonsense", " bundle create"),
+        ("validate -o yaml", " validate"),
+    ],
+)
+def test_wrong_usage_points_to_a_help_that_exists(line, command, capsys):
+    assert run(line.split()) == 2
+    said = capsys.readouterr().err
+    assert said.endswith(f"\nTry: kubewright{command} --help\n") and "Value error" not in said
+
+
+@pytest.mark.parametrize("line", ["--help", "apply --help", "bundle create -h"])
+def test_help_shows_no_type_beside_a_flag(line, capsys):
+    assert run(line.split()) == 0
+    assert "bool" not in capsys.readouterr().out
+
+
+def test_a_file_that_cannot_be_written_is_named_in_plain_words(tmp_path, capsys):
+    assert run(["init", "-f", str(path := tmp_path / "absent/cluster.yaml"), "-o", "json"]) == 1
+    assert json.loads(capsys.readouterr().out)["error"] == f"{path}: No such file or directory"

@@ -5,9 +5,11 @@ import sys
 import pytest
 
 from bootstrap.cli.main import run
+from bootstrap.knowledge.base import load_knowledge, updated_file
 from tests.config.samples import CASES, TOKEN, cluster, document
 
 EXPECTED = json.loads((CASES / "expected.json").read_text())["files"]
+HEADER = "apiVersion: kubewright/v1\nkind: Cluster\nname: a\n"
 SEVERITIES = {"reject": "blocker", "warn": "warning", "normalise": "info", "accept": None}
 
 
@@ -25,6 +27,33 @@ def test_a_case_gives_its_verdict_at_its_lines(name, capsys):
     assert [(each["line"], each["severity"]) for each in findings] == [(line, SEVERITIES[verdict]) for line in lines]
     assert all(each["fix"] and each["file"] == str(CASES / name) for each in findings)
     assert TOKEN not in json.dumps(report)
+
+
+@pytest.mark.parametrize(
+    ("text", "id", "lines"),
+    [
+        ((CASES / "02-v1beta3-map-args.yaml").read_text(), "config-api-deprecated", [2, 12]),
+        ((CASES / "08-duplicate-key.yaml").read_text(), "config-duplicate-key", [12, 15]),
+        ((CASES / "10-empty-documents.yaml").read_text(), "config-empty-document", [17]),
+        (f"{HEADER}controlPlanes: [a]\nworkers: [A]", "config-duplicate-host", [5]),
+        (f"{HEADER}workers: [a]", "config-missing-field", [1]),
+        (document("Cluster", "kubernetesVersion: v1.34.99"), "version-newer-than-data", [None]),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_each_kind_of_fault_has_an_id_to_know_it_by(tmp_path, capsys, text, id, lines):
+    (path := tmp_path / "cluster.yaml").write_text(text)
+    report = validate(capsys, path)[1]
+    assert [each["line"] for each in report["findings"] if each["id"] == id] == lines
+    assert report["knowledgeDate"] == str(load_knowledge().date)
+
+
+def test_a_damaged_update_of_the_data_is_named_and_not_passed_over(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    updated_file().parent.mkdir(parents=True)
+    updated_file().write_text("rot")
+    (finding,) = validate(capsys, CASES / "14-crlf-bom.yaml")[1]["findings"]
+    assert (finding["id"], finding["file"]) == ("knowledge-unreadable", str(updated_file()))
 
 
 def test_a_missing_file_is_a_finding(tmp_path, capsys):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from bootstrap.config.convert import for_release, to_v1beta4
 from bootstrap.config.dump import dump
 from bootstrap.config.kinds import V1BETA3, V1BETA4
-from bootstrap.config.kubeadm import NodeIdentity, cluster_config_text, cluster_configuration, init_config, join_config
+from bootstrap.config.kubeadm import NodeIdentity, cluster_configuration, init_config, join_config
 from bootstrap.core.documents import read_documents, to_data
 from bootstrap.core.versions import Version
 from tests.config.samples import CASES, KEY, TOKEN, blockers, cluster, document, every_field, spec_of
@@ -160,8 +160,8 @@ def test_an_old_clusters_own_configuration_is_converted_both_ways():
         "scheduler": {"extraArgs": {"v": "2"}},
         "apiServer": None,
     }
-    assert blockers(cluster_config_text(stored, NEW)) == []
-    assert yaml.safe_load(cluster_config_text(stored, Version(1, 21, 2))) == stored | {"dns": {}}
+    assert blockers(dump(for_release(stored, NEW))) == []
+    assert for_release(stored, Version(1, 21, 2)) == stored | {"dns": {}}
 
 
 @settings(derandomize=True, deadline=None, database=None)

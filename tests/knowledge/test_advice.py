@@ -10,8 +10,8 @@ from tests.knowledge.shipped import KNOWN, m, v
 TODAY = date(2026, 10, 1)
 
 
-def advice(current, target, today=TODAY, **options):
-    return advise(KNOWN, v(current), v(target), today, **options)
+def advice(current, target, today=TODAY):
+    return advise(KNOWN, v(current), v(target), today)
 
 
 def ids(result):
@@ -66,12 +66,6 @@ def test_cves_are_split_into_closed_open_and_gained():
     assert [cve.id for cve in result.closed] == ["CVE-2021-25741"]
     assert {"CVE-2022-3294", "CVE-2020-8554"} <= {cve.id for cve in result.left_open}
     assert [cve.id for cve in advice("1.21.5", "1.22.1").gained] == ["CVE-2021-25741"]
-
-
-def test_a_plans_own_path_is_followed_and_its_hops_are_checked():
-    result = advice("1.33.13", "1.35.9", path=[v("1.34.0"), v("1.35.9")])
-    assert result.path == [v("1.34.0"), v("1.35.9")]
-    assert any("StatefulSets" in finding.message for finding in result.findings())
 
 
 @pytest.mark.parametrize(

@@ -110,7 +110,9 @@ def test_api_servers_leave_rotation_one_at_a_time(lab):
     ]
     assert not list(control_planes_can_restart(lab.change()))
     lab.hosts["cp-2"]["api"]["error"] = "refused"
-    assert [each.host for each in control_planes_can_restart(lab.change())] == ["cp-2"]
+    assert [(each.id, each.host) for each in control_planes_can_restart(lab.change())] == [
+        ("reconfigure-unhealthy", "cp-2")
+    ]
     assert mine(lab)[1] == "reconfigure-cp-2"
 
 
@@ -154,7 +156,7 @@ def test_kubelet_flags_are_added_and_removed_but_one_hosts_own_stay(lab):
     add_kubelet_flag(lab, "w-1", "--node-labels=gpu=yes")
     say(lab, "InitConfiguration", nodeRegistration={"kubeletExtraArgs": args(max_pods="50")["extraArgs"]})
     assert steps(lab)["reconfigure-kubelet-w-1"].variables["w-1"]["edit"]["flags"] == {"v": (), "max-pods": ("50",)}
-    assert len(list(dropped_kubelet_flags_are_meant(lab.change()))) == 3
+    assert [each.id for each in dropped_kubelet_flags_are_meant(lab.change())] == ["kubelet-flag-dropped"] * 3
 
 
 def test_a_kubelet_flag_that_is_half_removed_is_removed_from_the_rest(lab):

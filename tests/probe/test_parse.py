@@ -27,7 +27,7 @@ def test_a_control_plane_is_read_whole(raw):
     assert host.static_pod("etcd").version == host.etcd.version == Version(3, 5, 16)
     assert host.etcd.healthy and [member.name for member in host.etcd.members] == ["cp-1"]
     assert "lab-api" in host.certificates["/etc/kubernetes/pki/apiserver.crt"].names
-    assert host.certificates[CA].is_ca and host.runtimes["containerd"].systemd_cgroup
+    assert host.certificates[CA].subject == "CN=kubernetes" and host.runtimes["containerd"].systemd_cgroup
     assert "init" in host.state.finished and 6443 in host.listening
 
 

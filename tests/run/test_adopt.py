@@ -10,6 +10,7 @@ import yaml
 from bootstrap.cli.main import run
 from bootstrap.core.findings import blocker
 from bootstrap.plan.binaries import installation
+from bootstrap.probe.host import CA
 from bootstrap.run import adopt
 from tests.checks.settings_samples import STATE, add_flags, add_kubelet_flag, args, edit_kubelet, store, write
 from tests.facts.recording import recorded
@@ -175,3 +176,17 @@ def test_what_cannot_be_adopted_writes_no_file(command, tmp_path, words, code, f
     report = command(*words)
     assert (report["code"], ids(report)) == (code, found)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("damage", "id"),
+    [
+        (lambda lab: lab.cluster.update(configmaps=[]), "adopt-no-configuration"),
+        (lambda lab: lab.hosts["cp-1"]["certificates"].pop(CA), "adopt-no-authority"),
+        (lambda lab: store(lab, kubernetesVersion="v1.18.20"), "adopt-too-old"),
+    ],
+)
+def test_a_cluster_that_cannot_be_worked_from_gets_no_file(lab, command, tmp_path, damage, id):
+    damage(lab)
+    report = command("cp-1")
+    assert (report["code"], ids(report), (tmp_path / "cluster.yaml").exists()) == (3, [id], False)

@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -108,3 +109,18 @@ def test_each_step_gives_its_playbook_and_its_modules_exactly_what_they_take():
                         served(name).bind(**given[whole[1]])
                         checked.add(name)
     assert {"kw_kubeadm", "kw_configure", "kw_reset", "kw_drain", "kw_backup"} <= checked
+
+
+@pytest.mark.parametrize(
+    ("playbook", "task", "fatal"),
+    [("join", "Make a join token", True), ("join", "Run kubeadm join", False), ("proof", "Remove the pods", True)],
+)
+def test_a_failure_says_whether_it_ends_the_play_for_every_host(tmp_path, monkeypatch, playbook, task, fatal):
+    def failing(event_handler, **_):
+        event_handler({"event": "runner_on_failed", "event_data": {"host": "host0", "task": task}})
+        return SimpleNamespace(status="failed")
+
+    monkeypatch.setattr("ansible_runner.run", failing)
+    playbooks, heard = Playbooks(tmp_path, AnsibleAccess({"a": {}}, {}), {"a": "python3"}), []
+    playbooks.run(playbook, {"a": {"traffic": {}}}, heard.append, lambda: False)
+    assert [(event.host, event.failed, event.fatal) for event in heard] == [("a", True, fatal)]

@@ -150,5 +150,5 @@ def test_a_broken_cluster_still_gives_a_bundle_that_says_what_it_lacks(tmp_path)
     controller.plan = lambda goal: {}["a fault in the planner"]
     files, gaps = packed(controller, tmp_path)
     assert {"facts.json", "status.json", "hosts/cp-1/etcd.log", "hosts/w-1/incomplete.log"} <= set(files)
-    assert [each.host for each in gaps] == ["w-2", None]
+    assert [(each.id, each.host) for each in gaps] == [("support-part-missing", "w-2"), ("support-part-missing", None)]
     assert "a fault in the planner" in files["support.json"]

@@ -9,7 +9,7 @@ from bootstrap.probe.roster import make_roster
 from bootstrap.run.kubeconfig import fetch_kubeconfig
 from bootstrap.run.record import past_runs
 from bootstrap.run.support import write_support_bundle
-from bootstrap.run.targets import no_cluster
+from bootstrap.run.targets import why_no_cluster
 from tui.dialogs.questions import Pick
 from tui.errands.registry import Desk, errand
 from tui.files import ask_where
@@ -58,7 +58,7 @@ async def certificates(desk: Desk) -> None:
         controller = desk.bridge.session.controller()
         facts = controller.look()
         if not (found := expiries(make_roster(controller.spec, facts), facts.taken)):
-            raise Blocked(*facts.failures, no_cluster())
+            raise Blocked(*why_no_cluster(controller.spec, facts))
         rows = [(each.node, f"{each.expires:%Y-%m-%d}", days_left(each.days_left), each.path) for each in found]
         findings = [*facts.failures, *expiry_findings(found)]
         return Report(

@@ -11,9 +11,8 @@ from bootstrap.checks.registry import check
 from bootstrap.checks.topics.firewall import ANSWERS, plan_opens_ports
 from bootstrap.core.findings import Finding, blocker, warning
 from bootstrap.core.versions import Minor
+from bootstrap.probe.host import ADMIN, SERVING
 
-SERVING = "/etc/kubernetes/pki/apiserver.crt"
-ADMIN = "/etc/kubernetes/admin.conf"
 # cloud-init's templates for /etc/hosts all name this setting in their opening comment.
 CLOUD_INIT = "manage_etc_hosts"
 

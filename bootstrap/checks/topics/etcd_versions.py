@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from bootstrap.checks.change import Change
-from bootstrap.checks.course import ETCD_TAG, etcd_moves
+from bootstrap.checks.config_release import ETCD_TAG
+from bootstrap.checks.course import etcd_moves
 from bootstrap.checks.registry import check
 from bootstrap.core.findings import Finding, blocker
 from bootstrap.knowledge.notes import requirements

@@ -104,3 +104,5 @@ def _unchecked(change: Change) -> Iterator[str]:
         yield f"whether {change.endpoint} steers clients away from an API server that restarts"
     if any(newer_than_data(change.knowledge, change.target)):
         yield f"what {change.target} changes: it is newer than the data of {change.knowledge.date}"
+    else:
+        yield f"CVEs and regressions made known since the data of {change.knowledge.date}"

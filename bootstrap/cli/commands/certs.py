@@ -27,7 +27,7 @@ def certs(
     from bootstrap.cli.tables import Grid, days_cell
     from bootstrap.core.findings import waive
     from bootstrap.probe.roster import make_roster
-    from bootstrap.run.targets import no_cluster
+    from bootstrap.run.targets import why_no_cluster
 
     with controller(options) as cluster:
         facts = cluster.look()
@@ -43,7 +43,7 @@ def certs(
     )
     finish(
         options.output,
-        [*facts.failures, *(due if roster.members else [no_cluster()])],
+        [*facts.failures, *due] if roster.members else why_no_cluster(cluster.spec, facts),
         fields={"certificates": [each.to_json() for each in found]},
         text=grid.text() if found else None,
         markdown=grid.markdown() if found else None,

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from bootstrap.cli.options import Changing, with_shared_options
+from bootstrap.cli.options import Changing, reading, with_shared_options
 
 app = typer.Typer()
 
@@ -30,8 +30,12 @@ def upgrade(
         raise typer.BadParameter("say where to, with --to or --cve")
     if control_plane_only and nodes:
         raise typer.BadParameter("--control-plane-only and --nodes exclude each other")
+    from bootstrap.artifacts.resolve import require_version_or_label
     from bootstrap.cli.changing import change_hosts
     from bootstrap.plan.goals import Upgrade
 
+    if to and to != "fixed":
+        with reading("--to"):
+            require_version_or_label(to)
     only = tuple(name for each in nodes or () for name in each.split(",")) if nodes or control_plane_only else None
     change_hosts(options, Upgrade(to, tuple(cve or ()), only, rehearse))

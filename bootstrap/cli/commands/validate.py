@@ -4,7 +4,8 @@ import typer
 
 from bootstrap.cli.options import DEFAULT_FILE, File, Ignore, Output
 from bootstrap.cli.output import Format, finish
-from bootstrap.core.findings import Severity, waive
+from bootstrap.core.findings import Severity
+from bootstrap.core.markdown import escaped
 from bootstrap.core.text import counted, printable
 
 app = typer.Typer()
@@ -18,18 +19,16 @@ def validate(file: File = DEFAULT_FILE, ignore: Ignore = None, output: Output = 
     spec, read = read_spec(file)
     if spec is None:
         finish(output, read)
-    from bootstrap.checks.config import check_spec
+    from bootstrap.checks.config import findings_without_hosts
     from bootstrap.knowledge.base import load_knowledge
 
-    waivers = [*(ignore or ()), *(spec.declared_cluster.ignore if spec.declared_cluster else ())]
-    # As in every other command, no waiver lifts a fault that keeps the file from being read.
-    findings = [finding for finding in read if finding.severity is Severity.BLOCKER]
-    findings += waive([*spec.findings, *check_spec(spec, spec.version, load_knowledge())], waivers)
-    findings.sort(key=lambda finding: finding.line or 0)
+    knowledge = load_knowledge()
+    findings = findings_without_hosts(spec, read, knowledge, ignore or ())
     if blockers := sum(finding.severity is Severity.BLOCKER for finding in findings):
         verdict = f"has {counted(blockers, 'blocker')}"
     elif spec.declared_cluster:
         verdict = f"is valid: {spec.cluster.name}, {counted(len(spec.nodes), 'host')}"
     else:
         verdict = "is valid, but has no Cluster document, so it names no hosts"
-    finish(output, findings, text=printable(f"{file} {verdict}"))
+    title = printable(f"{file} {verdict} (data of {knowledge.date})")
+    finish(output, findings, fields={"knowledgeDate": str(knowledge.date)}, text=title, markdown=escaped(title))

@@ -20,8 +20,6 @@ from bootstrap.plan.runtimes.containerd_settings import (
 from bootstrap.plan.runtimes.toml_file import Key, dotted
 from bootstrap.plan.runtimes.wanted import RuntimeFile, Wanted, file_with
 
-__all__ = ["Effective", "containerd_files", "containerd_unit", "effective_settings"]
-
 _RUNC = (*keys.RUNTIMES, "runc")
 _RUNC_SHIM = "io.containerd.runc.v2"
 

@@ -20,30 +20,20 @@ _DEFAULT_PAUSE = {(1, 6): "3.6", (1, 7): "3.8", (2, 0): "3.10", (2, 1): "3.10"}
 
 @dataclass(frozen=True)
 class Effective:
-    cri_enabled: bool
     systemd_cgroup: bool
     pause_image: str | None
     """None: the default of a release that the table here lacks."""
     cni_bin_dirs: tuple[str, ...]
     """Empty: the build's default, which is /opt/cni/bin upstream and may be /usr/lib/cni on Debian."""
     cni_conf_dir: str
-    root: str
-    socket: str
-    snapshotter: str
 
 
 def settings(config: Config) -> Effective:
-    server = ("plugins", "io.containerd.server.v1.grpc", "address")
-    socket = config.get(server) if config.release.branch >= (2, 3) else None
     return Effective(
-        cri_enabled=_cri_enabled(config),
         systemd_cgroup=config.get(cgroup_key(config, default_runtime(config))) is True,
         pause_image=config.get(keys.PAUSE) or _default_pause(config),
         cni_bin_dirs=_bin_dirs(config),
         cni_conf_dir=config.get(keys.CONF_DIR, "/etc/cni/net.d"),
-        root=_last_set(config, "root") or "/var/lib/containerd",
-        socket=socket or _last_set(config, "grpc", "address") or "/run/containerd/containerd.sock",
-        snapshotter=config.get(keys.SNAPSHOTTER, "") or "overlayfs",
     )
 
 
@@ -65,11 +55,6 @@ def reads_bin_dirs(config: Config) -> bool:
     return config.release.branch >= (2, 1)
 
 
-def _cri_enabled(config: Config) -> bool:
-    names = CRI_NAMES if config.release.major > 1 else {"cri" if config.version == 1 else keys.CRI[1]}
-    return not any(names.intersection(file.get("disabled_plugins") or ()) for file in config.files)
-
-
 def _default_pause(config: Config) -> str | None:
     tag = _DEFAULT_PAUSE.get(config.release.branch)
     # Early 1.6 releases name another registry.
@@ -80,8 +65,3 @@ def _bin_dirs(config: Config) -> tuple[str, ...]:
     if single := config.get(keys.BIN_DIR, ""):
         return (single,)
     return tuple(config.get(keys.BIN_DIRS, [])) if reads_bin_dirs(config) else ()
-
-
-def _last_set(config: Config, *key: str) -> str | None:
-    """Outside the plugins' tables, an import's empty value overrides nothing."""
-    return next((str(value) for file in reversed(config.files) if (value := file.get(*key))), None)

@@ -50,6 +50,6 @@ def _spelt(value: object) -> str:
     return str(value)
 
 
-def last_words(text: str, lines: int = 3) -> str:
+def last_words(text: str) -> str:
     """The end of a program's output, on one line."""
-    return "; ".join([line.strip() for line in text.splitlines() if line.strip()][-lines:])[-500:]
+    return "; ".join([line.strip() for line in text.splitlines() if line.strip()][-3:])[-500:]

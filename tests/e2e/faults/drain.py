@@ -3,12 +3,10 @@
 import json
 
 from tests.e2e.driver import eventually
-from tests.e2e.faults.fault import Fault
-from tests.e2e.faults.hosts import fails_with
+from tests.e2e.faults.fault import NODES, Fault, fails_with
 from tests.lab.images import BUSYBOX
 
 NAMESPACE = "drain-fault"
-NODES = ("cp-1", "w-1", "w-2")
 SHORT_DRAINS = "upgrade:\n  drainTimeoutSeconds: 30\n"
 LOCAL_DATA = "  deleteEmptyDirData: true\n"
 SLEEP = ["busybox", "sleep", "1000000"]

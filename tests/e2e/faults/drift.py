@@ -1,10 +1,9 @@
 """Hand edits that an upgrade would discard."""
 
 from tests.e2e.driver import eventually
-from tests.e2e.faults.fault import Fault
+from tests.e2e.faults.fault import MANIFESTS, Fault
 from tests.e2e.merging import merged
 
-MANIFESTS = "/etc/kubernetes/manifests"
 KUBELET_CONFIG = "/var/lib/kubelet/config.yaml"
 
 

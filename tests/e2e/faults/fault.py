@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+NODES = ("cp-1", "w-1", "w-2")
+MANIFESTS = "/etc/kubernetes/manifests"
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -20,3 +23,15 @@ class Fault:
     """Given the `Lab` and the JSON of an upgrade with the finding waived; asserts the damage."""
     tidy: Callable | None = None
     """Given the `Lab`, once the dry-run is green again."""
+
+
+def on(node, script):
+    """A `stage`, `repair` or `tidy` that is one script."""
+    return lambda lab, *_: lab.ssh(node, script)
+
+
+def fails_with(*words):
+    def harm(lab, report):
+        assert not report["ok"] and any(word in str(report["error"]) for word in words), report["error"]
+
+    return harm

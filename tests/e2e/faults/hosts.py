@@ -1,26 +1,14 @@
 """Faults of a host itself."""
 
-from tests.e2e.faults.fault import Fault
+from tests.e2e.faults.fault import NODES, Fault, fails_with, on
 
 STAGED = "/usr/local/lib/kubewright/v1.34.3"
 FAKE = "/run/fault"
 
 
-def on(node, script):
-    """A `stage`, `repair` or `tidy` that is one script."""
-    return lambda lab, *_: lab.ssh(node, script)
-
-
 def unstage(lab):
-    for node in ("cp-1", "w-1", "w-2"):
+    for node in NODES:
         lab.ssh(node, f"rm -rf {STAGED}")
-
-
-def fails_with(*words):
-    def harm(lab, report):
-        assert not report["ok"] and any(word in str(report["error"]) for word in words), report["error"]
-
-    return harm
 
 
 def clone_machine_id(lab):

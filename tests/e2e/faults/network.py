@@ -1,7 +1,6 @@
 """Faults of a host's network. Each node has a network namespace of its own, and they stay inside it."""
 
-from tests.e2e.faults.fault import Fault
-from tests.e2e.faults.hosts import on
+from tests.e2e.faults.fault import Fault, on
 from tests.lab.site import ADDRESS
 
 RULE = "--protocol tcp --dport 10250 --jump"

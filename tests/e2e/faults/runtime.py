@@ -1,7 +1,6 @@
 """Faults of a host's runtime."""
 
-from tests.e2e.faults.fault import Fault
-from tests.e2e.faults.hosts import on
+from tests.e2e.faults.fault import Fault, on
 
 ANNOTATION = "kubeadm.alpha.kubernetes.io/cri-socket"
 LEFTOVER = "/etc/cni/net.d/05-cilium.conflist"

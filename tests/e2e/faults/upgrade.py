@@ -4,9 +4,8 @@ import json
 import shlex
 
 from tests.e2e.driver import eventually
-from tests.e2e.faults.fault import Fault
+from tests.e2e.faults.fault import MANIFESTS, Fault, fails_with, on
 
-MANIFESTS = "/etc/kubernetes/manifests"
 DROP_IN = "/etc/systemd/system/kubelet.service.d/20-gates.conf"
 GATE = "[Service]\nEnvironment=KUBELET_EXTRA_ARGS=--feature-gates=ElasticIndexedJob=true"
 COREDNS = ("--namespace=kube-system", "deployment/coredns")
@@ -26,17 +25,6 @@ context = ssl.create_default_context(cafile=f"{pki}/ca.crt")
 context.load_cert_chain(f"{pki}/healthcheck-client.crt", f"{pki}/healthcheck-client.key")
 urllib.request.urlopen("https://127.0.0.1:2379" + sys.argv[1], sys.argv[2].encode(), 10, context=context)
 """
-
-
-def on(node, script):
-    return lambda lab, *_: lab.ssh(node, script)
-
-
-def fails_with(words):
-    def harm(lab, report):
-        assert not report["ok"] and words in report["error"], report["error"]
-
-    return harm
 
 
 def settled(lab):

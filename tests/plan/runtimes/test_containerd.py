@@ -98,11 +98,6 @@ def test_bin_dirs_is_not_written_for_a_release_that_lacks_it():
     assert '+   bin_dir = "/opt/cni/bin"' in diff(V20, "version = 3\n")
 
 
-def test_version_4_has_its_socket_in_a_plugin():
-    text = "version = 4\n[plugins.'io.containerd.server.v1.grpc']\naddress = '/run/x.sock'\n"
-    assert effective_settings(V23, MAIN, {MAIN: text}).socket == "/run/x.sock"
-
-
 def test_a_byte_order_mark_gives_the_same_result():
     text = files_of("debian")[MAIN]
     assert applied(V17, {MAIN: "\ufeff" + text}, PLAIN) == applied(V17, {MAIN: text}, PLAIN)

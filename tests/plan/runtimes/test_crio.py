@@ -52,8 +52,9 @@ def test_mirrors_ca_and_credentials_are_written_once():
 
 
 def test_a_mirror_whose_api_is_not_at_the_root_is_refused():
-    with pytest.raises(Blocked, match="cannot reach"):
+    with pytest.raises(Blocked, match="cannot reach") as caught:
         crio_files({}, replace(PLAIN, mirrors={"quay.io": "https://m.test/api/v2"}))
+    assert caught.value.findings[0].id == "crio-mirror-path"
 
 
 def test_what_is_no_longer_wanted_is_emptied():

@@ -108,3 +108,10 @@ def test_ansible_refuses_a_key_other_than_the_verified_one(site, pool, openssh_g
     connections["a"].login.host_key = public(site.key)
     with pytest.raises(AssertionError, match="Host key verification failed"):
         openssh_gets_in(connections, "a")
+
+
+def test_a_key_that_cannot_be_recorded_is_not_trusted(site, pool):
+    (in_the_way := site.folder / "file").touch()
+    node = site.node("a", site.sshd(known=False), f"UserKnownHostsFile {in_the_way}/known_hosts")
+    finding = only(pool(accept_new_host_keys=True).open([node]), "ssh-known-hosts-unwritable")
+    assert finding.file == f"{in_the_way}/known_hosts"

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.probe.ssh.servers import USER, Answers, keygen, new_key, only, public, until
+from tests.probe.ssh.servers import USER, Answers, keygen, new_key, only, public, script, until
 
 
 def authorized(site, *arguments):
@@ -96,3 +96,11 @@ def test_the_private_agent_ends_with_the_pool(site, pool):
         assert subprocess.run(["pgrep", "-f", str(agent)], capture_output=True).stdout
     until(lambda: not subprocess.run(["pgrep", "-f", str(agent)], capture_output=True).stdout)
     assert not agent.parent.exists()
+
+
+def test_an_agent_that_does_not_start_is_quoted(site, pool, monkeypatch):
+    node = site.node("a", site.sshd(), identityFile=authorized(site, "ed25519", "open up"))
+    script(site.folder / "ssh-agent", "echo path too long >&2; exit 1")
+    monkeypatch.setenv("PATH", str(site.folder), prepend=":")
+    monkeypatch.setenv("KUBEWRIGHT_SSH_PASSPHRASE", "open up")
+    assert "path too long" in only(pool().open([node]), "ssh-agent-failed").message

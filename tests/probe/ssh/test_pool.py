@@ -68,3 +68,8 @@ def test_a_silent_network_is_noticed_and_a_quiet_command_is_not_mistaken_for_it(
 def test_a_controller_without_openssh_is_told_so(site, pool, monkeypatch):
     monkeypatch.setenv("PATH", str(site.bin))
     only(pool().open([site.node("a", Server(free_port(), site.key))]), "ssh-client-missing")
+
+
+def test_a_connection_that_is_cut_after_the_login_is_that_hosts_finding(site, pool):
+    node = site.node("a", site.sshd(before="kill -9 $PPID"))
+    assert only(pool().open([node]), "ssh-login-interrupted").host == "a"
