@@ -6,6 +6,7 @@ from datetime import date
 
 from bootstrap.checks.config_hosts import host_findings
 from bootstrap.checks.config_network import network_findings
+from bootstrap.checks.config_phases import phase_findings
 from bootstrap.checks.config_release import release_findings
 from bootstrap.config.convert import V1BETA4_SINCE
 from bootstrap.config.spec import Spec
@@ -21,6 +22,7 @@ _KUBELET = "KubeletConfiguration"
 def check_spec(spec: Spec, version: Version | None, knowledge: Knowledge, today: date | None = None) -> list[Finding]:
     """`version` is the one that will run, or None while it is still open."""
     findings = [*network_findings(spec), *host_findings(spec), *_contradictions(spec), *_kubelet_contradictions(spec)]
+    findings += phase_findings(spec)
     if version is None:
         return [*findings, *_unpinned(spec, knowledge)]
     return [*findings, *_support(spec, version, knowledge, today), *release_findings(spec, version, knowledge)]

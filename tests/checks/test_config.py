@@ -168,3 +168,11 @@ def test_a_value_that_kubewright_replaces_is_noted():
 def test_a_range_that_could_not_be_read_is_not_taken_for_the_default():
     spec, _ = read(networking("podSubnet: 10.100.0.0/16, serviceSubnet: 10.5.0.0"))
     assert check_spec(spec, None, load_knowledge()) == []
+
+
+def test_a_phase_that_init_lacks_is_found_at_its_line():
+    text = document("Init", "skipPhases:\n- addon/coredns\n- addon/kubeproxy\n- kube-proxy\n- brand-new")
+    assert found(text) == [
+        f"{each} config-unknown-phase {n}" for n, each in enumerate(["blocker", "blocker", "warning"], 5)
+    ]
+    assert [each.fix for each in check(text)[:2]] == ["did you mean `addon/kube-proxy`?"] * 2
