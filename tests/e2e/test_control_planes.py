@@ -18,7 +18,7 @@ CONTROL_PLANES = ("cp-1", "cp-2", "cp-3")
 
 
 def members(lab):
-    return sorted(member["name"] for member in lab.json("status")["etcd"]["members"])
+    return sorted(member["name"] for member in lab.json("status")["etcd"])
 
 
 def test_one_control_plane_grows_to_three_is_restored_and_loses_members_safely(new_lab):

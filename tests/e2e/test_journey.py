@@ -10,11 +10,38 @@ import yaml
 
 from tests.e2e import watch
 from tests.e2e.driver import eventually, ids
+from tests.knowledge.mirror import needs_upstream
+from tests.lab import mirror, site
 from tests.lab.node import Node
 
 pytestmark = pytest.mark.lab
 
 NODES = ("cp-1", "w-1", "w-2")
+# The object comes before its definition and its namespace.
+ADD_ONS = """\
+---
+apiVersion: plant.test/v1
+kind: Widget
+metadata: {name: one, namespace: plant}
+says: "{{ lookup('pipe', 'id') }} $HOME"
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.plant.test}
+spec:
+  group: plant.test
+  scope: Namespaced
+  names: {kind: Widget, plural: widgets}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema: {openAPIV3Schema: {type: object, properties: {says: {type: string}}}}
+---
+apiVersion: v1
+kind: Namespace
+metadata: {name: plant}
+"""
 
 
 def assert_only_hosts_were_addressed(path):
@@ -65,6 +92,25 @@ def test_a_dry_run_is_green_and_changes_no_byte(cluster):
     ]
     assert {node: cluster.files(node) for node in NODES} == before
     assert cluster.config.read_bytes() == config
+
+
+def test_add_on_documents_are_applied_once_and_as_written(cluster):
+    cluster.config.write_text(cluster.config.read_text() + ADD_ONS)
+    try:
+        assert [step["id"] for step in cluster.change("apply")["steps"]] == ["objects"]
+        assert cluster.get("widget", "one", "--namespace=plant")["says"] == "{{ lookup('pipe', 'id') }} $HOME"
+        assert cluster.change("apply")["steps"] == []
+    finally:
+        cluster.kubectl("delete", "--filename=-", "--ignore-not-found", input=ADD_ONS, check=False)
+
+
+@needs_upstream
+def test_knowledge_is_updated_from_the_sites_mirror(cluster):
+    own = {"XDG_DATA_HOME": str(cluster.folder / "data")}
+    mirror.publish("1.33.4")
+    report = cluster.json("knowledge", "update", "-f", "cluster.yaml", "--cve-feed", f"{site.MIRROR_URL}/feed", env=own)
+    assert report["ok"], report
+    assert list((cluster.folder / "data").rglob("*.*"))
 
 
 def test_status_and_kubeconfig_describe_the_running_cluster(cluster):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.e2e.driver import ids
 from tests.scan.samples import helm_secret
 
 pytestmark = pytest.mark.lab
@@ -41,7 +42,9 @@ def test_healthy_cluster_is_clean_until_a_release_holds_a_removed_api(cluster, s
     try:
         cluster.kubectl("create", "-f", "-", input=planted)
         report = scan()
+        plan = cluster.json("upgrade", "--to", "1.34.3", "--dry-run")
     finally:
         cluster.kubectl("delete", "--ignore-not-found", "-f", "-", input=planted)
     assert [(each["id"], each["object"]["name"]) for each in report["findings"]] == [("api-removed", "old")]
     assert not report["ok"]
+    assert ids(plan) == ["api-removed"]

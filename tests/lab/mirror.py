@@ -4,6 +4,7 @@ import gzip
 import hashlib
 
 from bootstrap.core.versions import Version
+from tests.knowledge.mirror import UPSTREAM, lay_out
 from tests.lab import images, parts
 from tests.lab.home import MIRROR, write
 
@@ -23,6 +24,8 @@ def publish(version):
         for label in ("stable", "stable-1", f"stable-{offered.branch}"):
             write(RELEASES / f"{label}.txt", offered.tag)
     _publish_tools()
+    if UPSTREAM.is_dir():
+        lay_out(UPSTREAM, MIRROR)
 
 
 def _publish_tools():
