@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tests.e2e.driver import Lab, eventually
 from tests.lab import control
+from tests.lab.home import note
 
 WORKERS = ("w-1", "w-2")
 
@@ -20,8 +21,10 @@ def start_client(lab, node, kind, target):
     )
 
 
-def answers(lab, node, kind):
+def answers(lab, node, kind, began):
     lines = lab.ssh(node, f"systemctl stop {kind}-client; cat /var/{kind}.log").stdout.splitlines()
+    if failed := [line for line in lines if not line.endswith(" ok")]:
+        note(f"{node}, {kind}: {len(failed)} failed, first {failed[:5]}; the run began at {began:.0f}")
     return [(float(at), number, outcome == "ok") for at, number, outcome in (line.split(" ", 2) for line in lines)]
 
 
@@ -36,7 +39,10 @@ def under_load(lab):
     began = time.time()
     lab.change("upgrade", "--to", "1.34.3")
     ended = time.time()
-    served, written = answers(lab, "cp-1", "service"), {node: answers(lab, node, "api") for node in WORKERS}
+    served, written = (
+        answers(lab, "cp-1", "service", began),
+        {node: answers(lab, node, "api", began) for node in WORKERS},
+    )
     stored = set(lab.kubectl("get", "configmaps", "--output=name").stdout.split())
     acknowledged = {f"configmap/{node}-{number}" for node in WORKERS for _, number, ok in written[node] if ok}
     # Stricter than the target: each worker's own drain is counted too.

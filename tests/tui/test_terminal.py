@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -50,6 +51,8 @@ def test_the_step_under_way_finishes_and_no_other_begins(ending):
         screen.wait_for("Running  1 of")
         if ending == "hang-up":
             screen.tmux("kill-server")
+            # With its terminal gone, nothing shows when the program has heard of it.
+            time.sleep(3)
         else:
             if ending == "quit":
                 screen.press("C-q")
