@@ -91,7 +91,7 @@ def upgrade(nodes, version):
     ssh(nodes[0], f"kubeadm upgrade apply v{version} --yes")
     for node in nodes:
         if node != nodes[0]:
-            ssh(node, "kubeadm upgrade node")
+            _until(node, "kubeadm upgrade node")
         _until(nodes[0], f"{KUBECTL} drain {node} --ignore-daemonsets")
         ssh(node, "cd /usr/bin; mv kubelet.next kubelet; mv kubectl.next kubectl; systemctl restart kubelet")
         _until(nodes[0], f"{KUBECTL} get node {node} | grep ' Ready.*v{version}'; {KUBECTL} uncordon {node}")
