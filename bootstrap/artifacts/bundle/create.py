@@ -58,7 +58,7 @@ def create_bundle(
         members = [Member.of(path, content) for path, content in leading.items()]
         members += [Member(path, file.size, file_chunks(file.path)) for path, file in parts.items()]
         progress(f"writing {out}")
-        return _write(out, members), [_left_out(artifact, source) for artifact in lacking]
+        return _write(out, members), [_left_out(artifact) for artifact in lacking]
 
 
 def _absent(source: OnlineSource, artifact: Artifact) -> bool:
@@ -71,9 +71,9 @@ def _absent(source: OnlineSource, artifact: Artifact) -> bool:
     return False
 
 
-def _left_out(artifact: Artifact, source: OnlineSource) -> Finding:
+def _left_out(artifact: Artifact) -> Finding:
     """kubeadm up to 1.30 needs crictl, except on Docker hosts. A plan that needs it is refused before any change."""
-    message = f"{artifact} is not to be had at {source.description}, so the bundle is without it"
+    message = f"{artifact} is not where `mirrors.github` leads, so the bundle is without it"
     return warning("bundle-without-crictl", message, "add it to the mirror, unless every host has crictl or dockershim")
 
 
