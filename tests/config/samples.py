@@ -1,5 +1,6 @@
 """Small config files, built from the part that a test is about."""
 
+from copy import deepcopy
 from pathlib import Path
 
 from bootstrap.config.kinds import KINDS
@@ -70,6 +71,6 @@ def every_field(kind, api_version, version):
         if type_ in structures():
             fields = structures()[type_].items()
             return {name: value(each.type) for name, each in fields if each.is_in(api) and version.branch in each.span}
-        return next(iter(choices(type_)), None) or values.get(type_, "text")
+        return next(iter(choices(type_)), None) or deepcopy(values.get(type_, "text"))
 
     return {"apiVersion": api_version, "kind": kind, **value(kind)}

@@ -10,7 +10,6 @@ from tests.lab import site
 from tests.lab.home import sh
 
 # Nodes have the addresses from .11 up. Name look-ups go to the site's own, and so count.
-# The nodes' own look-ups, such as CoreDNS's, are not Kubewright's.
 COUNTERS = f"""
 table inet watch {{
     chain sent {{
@@ -20,7 +19,7 @@ table inet watch {{
     }}
     chain received {{
         type filter hook input priority 0
-        ip daddr {site.ADDRESS} tcp dport != 53 tcp flags syn counter comment "served"
+        ip daddr {site.ADDRESS} tcp flags & (syn | ack) == syn counter comment "served"
     }}
 }}
 """
