@@ -75,6 +75,14 @@ def install(nodes, version, *, debs=False, docker=False, config=None):
     everywhere(prepare, nodes)
     config = config or control.config_text([], [], version).partition("---\n")[2]
     ssh(nodes[0], "cat > kubeadm.yaml; kubeadm init --config kubeadm.yaml", config)
+    if version < "1.22":
+        # The lab's CoreDNS is newer than the one that this kubeadm grants rights for.
+        rule = "--verb=list,watch --resource=endpointslices.discovery.k8s.io"
+        ssh(nodes[0], f"{KUBECTL} create clusterrole slices {rule}")
+        ssh(
+            nodes[0],
+            f"{KUBECTL} create clusterrolebinding slices --clusterrole=slices --serviceaccount=kube-system:coredns",
+        )
     join = ssh(nodes[0], "kubeadm token create --print-join-command")
     everywhere(lambda node: ssh(node, join), nodes[1:])
     _route(nodes)
