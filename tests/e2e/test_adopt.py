@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from tests.e2e.driver import eventually
-from tests.lab import packages, plain
+from tests.lab import container, packages, plain
 
 pytestmark = [pytest.mark.lab, pytest.mark.slow]
 
@@ -15,12 +15,12 @@ import json, os, pathlib, sys
 if "create" in sys.argv:
     path = pathlib.Path(sys.argv[sys.argv.index("--bundle") + 1], "config.json")
     config = json.loads(path.read_text())
-    process, lacking = config["process"], {f"CAP_{name}" for name in LACKING.split()}
+    process, held = config["process"], {f"CAP_{name}" for name in HELD}
     process["oomScoreAdj"] = max(process.get("oomScoreAdj", 0), 0)
-    process["capabilities"] = {kind: sorted(set(names) - lacking) for kind, names in process["capabilities"].items()}
+    process["capabilities"] = {kind: sorted(set(names) & held) for kind, names in process["capabilities"].items()}
     path.write_text(json.dumps(config))
 os.execvp("runc", ["runc", *sys.argv[1:]])
-""".replace("LACKING", repr("SYS_BOOT SYS_TIME SYS_MODULE SYS_RAWIO SYSLOG SYS_RESOURCE"))
+""".replace("HELD", repr(container.CAPABILITIES.split()))
 DOCKER = '{"oom-score-adjust": 0, "default-runtime": "lab", "runtimes": {"lab": {"path": "/usr/local/bin/lab-runc"}}}'
 
 
