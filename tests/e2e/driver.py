@@ -92,7 +92,14 @@ class Lab:
 
     def files(self, node):
         """Size and time of every file, but for logs and what the running cluster itself keeps changing."""
-        busy = ("/var/log", "/var/lib/containerd", "/var/lib/etcd", "/var/lib/kubelet/pods", "/var/lib/systemd")
+        busy = (
+            "/var/log",
+            "/var/lib/containerd",
+            "/var/lib/docker",
+            "/var/lib/etcd",
+            "/var/lib/kubelet/pods",
+            "/var/lib/systemd",
+        )
         pruned = " -o ".join(f"-path {path}" for path in busy)
         listing = f"find / /var -xdev \\( {pruned} \\) -prune -o ! -type d -printf '%p %s %T@\\n'"
         return set(self.ssh(node, listing).stdout.splitlines())
