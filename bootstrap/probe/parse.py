@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import shlex
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from ipaddress import ip_interface, ip_network
 from typing import Any
@@ -16,6 +17,9 @@ from bootstrap.core.versions import Version
 from bootstrap.probe import host
 
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+
+# Old kubeadm releases gave their CAs the serial number 0. Hosts are parsed in threads, where catch_warnings is unsafe.
+warnings.filterwarnings("ignore", "Parsed a (negative )?serial number", module=__name__)
 
 
 def parse_host(address: str, raw: Mapping[str, Any]) -> host.HostFacts:

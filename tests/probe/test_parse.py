@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from ipaddress import ip_network
 from types import SimpleNamespace
 
@@ -74,6 +76,15 @@ def test_a_damaged_certificate_or_manifest_spoils_nothing_else(raw):
     host = parse_host("cp-1", raw)
     assert list(host.unread) == [CA]
     assert host.static_pod("etcd") is None and host.static_pod("kube-apiserver")
+
+
+def test_a_ca_with_serial_number_zero_is_read_without_a_warning():
+    request = "openssl req -x509 -newkey ed25519 -nodes -keyout /dev/null -subj /CN=kubernetes -set_serial 0"
+    ca = subprocess.run(request.split(), capture_output=True, text=True, check=True).stdout
+    # In a process of its own, as pytest replaces the filters of warnings.
+    code = f"from bootstrap.probe.parse import parse_certificate; print(parse_certificate('ca.crt', {ca!r}).subject)"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("CN=kubernetes\n", "")
 
 
 def failure_of(monkeypatch, answer):
