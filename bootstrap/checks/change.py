@@ -14,6 +14,9 @@ from bootstrap.knowledge.base import ImageTags, Knowledge
 from bootstrap.probe.facts import Facts
 from bootstrap.probe.roster import Host, Roster, Standing
 
+# Without it an API server that is told to stop waits for its watches, unreachable, until it is killed 30 s later.
+END_WATCHES = {"name": "shutdown-watch-termination-grace-period", "value": "10s"}
+
 
 @dataclass(frozen=True)
 class Supplies:
@@ -67,6 +70,9 @@ class Change:
                 wanted.setdefault("networking", {})["podSubnet"] = self.stored.get("networking", {}).get(
                     "podSubnet", ""
                 )
+        if self.installing or END_WATCHES in self.stored.get("apiServer", {}).get("extraArgs", ()):
+            flags = wanted.setdefault("apiServer", {}).setdefault("extraArgs", [])
+            flags += [END_WATCHES] * all(flag["name"] != END_WATCHES["name"] for flag in flags)
         return wanted
 
     def images(self, version: Version) -> ReleaseImages:

@@ -32,9 +32,10 @@ def joining_control_planes(change: Change) -> list[Host]:
     return [] if change.installing else [host for host in change.roster.joining if host.control_plane]
 
 
-def left_unfinished(host: Host) -> bool:
-    """A run of Kubewright's stopped here half-way, and the plan finishes it."""
-    return bool(host.facts.state.begun or host.facts.kubeadm_is_running or (host.node and host.node.cordoned_by_us))
+def left_unfinished(change: Change, host: Host) -> bool:
+    """A run of Kubewright's stopped here half-way, and the plan finishes it. An upgrade mends nothing by its proof."""
+    begun = set(host.facts.state.begun) - ({"proof"} if change.upgrading else set())
+    return bool(begun or host.facts.kubeadm_is_running or (host.node and host.node.cordoned_by_us))
 
 
 def blocking_if(condition: object) -> Severity:

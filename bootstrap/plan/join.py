@@ -1,6 +1,7 @@
 """Making hosts members: the first by init, the others by join."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from bootstrap.checks.change import Change
@@ -30,9 +31,10 @@ def undo_unfinished(change: Change) -> Iterator[Step]:
 
 def init(change: Change, host: Host) -> Step:
     version = change.target
+    documents = {**change.spec.documents, "ClusterConfiguration": change.configuration(version)}
     arguments = {
         "argv": [_installed_kubeadm(host), "init", "--skip-token-print", "--skip-certificate-key-print"],
-        "config": init_config(change.spec, version, kubeadm.identity(change, host)),
+        "config": init_config(replace(change.spec, documents=documents), version, kubeadm.identity(change, host)),
         "work": "init",
         "leaves": ["proof"],
         "hosts_line": change.endpoint_name and f"{host.ip} {change.endpoint_name}",

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from bootstrap.artifacts.source import Source, open_source
+from bootstrap.checks.health import component_faults
 from bootstrap.config.spec import Spec
 from bootstrap.core.api import KubeApi
 from bootstrap.core.findings import Blocked, Finding, blocker, waive
@@ -30,7 +31,7 @@ from bootstrap.run.rehearsal import rehearse
 from bootstrap.run.targets import why_no_cluster
 
 KUBEADM_PATIENCE_SECONDS = 1800
-API_PATIENCE_SECONDS = 120
+RESTART_PATIENCE_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Controller:
 
     def plan(self, goal: Goal, ignore: Sequence[str] = ()) -> Plan:
         """Changes nothing. What blocks is among the plan's findings; it is not raised."""
-        facts = self._settled_facts(needs_api=isinstance(goal, Apply | Upgrade))
+        facts = self._settled_facts(goal)
         scratch = Path(self._exits.enter_context(tempfile.TemporaryDirectory(prefix="kubewright-")))
         planning = Planning(self.spec, facts, self.connections, lambda: self.source, scratch)
         plan = planning.plan(goal, lambda findings: waive(findings, [*self.spec.cluster.ignore, *ignore]))
@@ -144,7 +145,7 @@ class Controller:
             self.spec, plan, roster, self.connections, source, self._lock, check_again, listener, brakes
         ).execute()
 
-    def _settled_facts(self, *, needs_api: bool) -> Facts:
+    def _settled_facts(self, goal: Goal) -> Facts:
         """With the lock held, what an earlier run left under way is waited for: its kubeadm, and a restart."""
         facts = self.look()
         if not self._lock:
@@ -152,10 +153,17 @@ class Controller:
         if busy := [host.address for host in facts.hosts.values() if host.kubeadm_is_running]:
             self._progress(f"waiting for kubeadm, which an earlier run started on {', '.join(busy)}")
         facts = self._look_while(_kubeadm_runs, facts, KUBEADM_PATIENCE_SECONDS)
-        if needs_api and _api_restarts(facts):
+        if isinstance(goal, Apply | Upgrade) and _api_restarts(facts):
             self._progress("waiting for the API server, which an earlier run may have restarted")
-            facts = self._look_while(_api_restarts, facts, API_PATIENCE_SECONDS)
+            facts = self._look_while(_api_restarts, facts, RESTART_PATIENCE_SECONDS)
+        if isinstance(goal, Upgrade) and self._recovers(facts):
+            self._progress("waiting for the nodes that were last worked on to be ready")
+            facts = self._look_while(self._recovers, facts, RESTART_PATIENCE_SECONDS)
         return replace(facts, hosts={address: replace(host, lock=None) for address, host in facts.hosts.items()})
+
+    def _recovers(self, facts: Facts) -> bool:
+        unproven = (host for host in make_roster(self.spec, facts).members if set(host.facts.state.begun) == {"proof"})
+        return bool(facts.cluster) and any(component_faults(host, facts) for host in unproven)
 
     def _look_while(self, unsettled: Callable[[Facts], bool], facts: Facts, seconds: float) -> Facts:
         deadline = time.monotonic() + seconds

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import contextmanager
 from functools import cache
 
 import pytest
@@ -13,13 +14,14 @@ from tests.lab.home import BUNDLES, LIVE, unavailable
 from tests.lab.node import Node
 
 KEEP = bool(os.environ.get("KUBEWRIGHT_LAB_KEEP"))
-"""Leave the lab up afterwards, and use the shared cluster and the bundles that an earlier run left."""
+"""Leave the lab up afterwards, failed or not, and use the shared lab and the bundles that an earlier run left."""
 SHARED = LIVE / "shared"
+"""Holds, under the name of the shared lab that is up, its config."""
 
 
 def pytest_collection_modifyitems(items):
     """Tests of the shared cluster run together, before any that uses it up or replaces it."""
-    order = ("cluster", "last_use_of_cluster", "new_lab", "bare_hosts")
+    order = ("cluster", "last_use_of_cluster", "new_lab", "bare_hosts", "mended_cluster")
     items.sort(key=lambda item: max((order.index(name) for name in item.fixturenames if name in order), default=-1))
 
 
@@ -48,40 +50,51 @@ def new_lab(lab_machine):
     return make
 
 
+@contextmanager
+def shared_lab(request, name, *, installed):
+    """Built if it is not up. It is given up after a failure that may have left a mark on it."""
+    lab, config = Lab(control.CONFIG.parent), SHARED / name
+    if not (config.exists() and site.is_up()):
+        request.getfixturevalue("new_lab")()
+        if installed:
+            with watch.watching(lab.folder / "install.json"):
+                lab.change("apply")
+            lab.deploy_web()
+        SHARED.mkdir()
+        shutil.copy(lab.config, config)
+    shutil.copy(config, lab.config)
+    failed = request.session.testsfailed
+    yield lab
+    if request.session.testsfailed > failed and request.node.get_closest_marker("slow") and not KEEP:
+        config.unlink(missing_ok=True)
+
+
 @pytest.fixture
 def cluster(request, lab_machine):
     """cp-1, w-1 and w-2, running 1.33.4 and the `web` Service. Leave it as you found it."""
-    lab = Lab(control.CONFIG.parent)
-    if not (SHARED.exists() and site.is_up()):
-        request.getfixturevalue("new_lab")()
-        with watch.watching(lab.folder / "install.json"):
-            lab.change("apply")
-        lab.deploy_web()
-        SHARED.write_bytes(lab.config.read_bytes())
-    lab.config.write_bytes(SHARED.read_bytes())
-    failed = request.session.testsfailed
-    yield lab
-    if request.session.testsfailed > failed and request.node.get_closest_marker("slow"):
-        SHARED.unlink(missing_ok=True)
+    with shared_lab(request, "cluster", installed=True) as lab:
+        yield lab
 
 
 @pytest.fixture
 def last_use_of_cluster(cluster):
-    SHARED.unlink()
+    shutil.rmtree(SHARED)
     return cluster
 
 
 @pytest.fixture
-def bare_hosts(request, new_lab):
+def bare_hosts(request, lab_machine):
     """cp-1, w-1 and w-2 with no Kubernetes, shared by tests that install none."""
-    lab, mark = Lab(control.CONFIG.parent), LIVE / "bare"
-    if not (mark.exists() and site.is_up()):
-        mark.write_bytes(new_lab().config.read_bytes())
-    lab.config.write_bytes(mark.read_bytes())
-    failed = request.session.testsfailed
-    yield lab
-    if request.session.testsfailed > failed:
-        mark.unlink()
+    with shared_lab(request, "bare", installed=False) as lab:
+        yield lab
+
+
+@pytest.fixture
+def mended_cluster(request, lab_machine):
+    """Like `cluster`, but each test finds it, and its config, as the one before left them."""
+    with shared_lab(request, "mended", installed=True) as lab:
+        yield lab
+        shutil.copy(lab.config, SHARED / "mended")
 
 
 @pytest.fixture

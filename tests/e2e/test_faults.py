@@ -15,11 +15,12 @@ FAULTS = [
     for module in pkgutil.iter_modules(faults.__path__)
     for fault in getattr(importlib.import_module(f"{faults.__name__}.{module.name}"), "FAULTS", ())
 ]
+SETTINGS = [fault for fault in FAULTS if fault.holds]
 UPGRADE = ("upgrade", "--to", "1.34.3")
 
 
-def cases(on, harmful=False):
-    chosen = [fault for fault in FAULTS if fault.on == on and (fault.harm or not harmful)]
+def cases(on):
+    chosen = [fault for fault in FAULTS if fault.on == on]
     return pytest.mark.parametrize("fault", chosen, ids=[fault.finding for fault in chosen])
 
 
@@ -63,19 +64,34 @@ def test_after_every_fix_the_install_succeeds(bare_hosts):
     bare_hosts.change("reset")
 
 
-@cases("cluster")
-def test_a_fault_of_a_cluster_is_named_and_its_fix_works(cluster, fault):
-    mend(cluster, fault, found(cluster, fault, UPGRADE), UPGRADE)
-
-
-def test_after_every_fix_the_upgrade_succeeds(last_use_of_cluster):
-    last_use_of_cluster.change(*UPGRADE)
-    assert last_use_of_cluster.versions() == {"v1.34.3"}
-
-
-@cases("cluster", harmful=True)
-def test_a_waived_fault_really_does_harm(last_use_of_cluster, fault):
-    lab = last_use_of_cluster
-    found(lab, fault, UPGRADE)
+def waived_upgrade(lab):
     waivers = [f"--ignore={each}" for each in ids(lab.json(*UPGRADE, "--dry-run"))]
-    fault.harm(lab, lab.json(*UPGRADE, "--yes", *waivers))
+    assert waivers
+    return lab.json(*UPGRADE, "--yes", *waivers)
+
+
+@cases("cluster")
+def test_a_fault_of_a_cluster_is_named_and_its_fix_works(mended_cluster, fault):
+    findings = found(mended_cluster, fault, UPGRADE)
+    if fault.stops:
+        assert fault.stops in str(waived_upgrade(mended_cluster)["error"])
+    mend(mended_cluster, fault, findings, UPGRADE)
+
+
+def test_after_every_fix_the_upgrade_succeeds_and_keeps_the_settings(mended_cluster):
+    mended_cluster.change(*UPGRADE)
+    assert mended_cluster.versions() == {"v1.34.3"}
+    assert [fault.name for fault in SETTINGS if not fault.holds(mended_cluster)] == []
+
+
+def test_with_the_findings_waived_drains_fail_and_settings_are_lost(last_use_of_cluster):
+    lab = last_use_of_cluster
+    for fault in SETTINGS:
+        fault.stage(lab)
+    for fault in (fault for fault in FAULTS if fault.stops_drain):
+        found(lab, fault, UPGRADE)
+        assert fault.stops_drain in str(waived_upgrade(lab)["error"])
+        assert "SchedulingDisabled" not in lab.kubectl("get", "nodes").stdout
+        fault.tidy(lab)
+    assert waived_upgrade(lab)["ok"]
+    assert [fault.name for fault in SETTINGS if fault.holds(lab)] == []

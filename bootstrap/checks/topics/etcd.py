@@ -24,7 +24,7 @@ def members_answer(change: Change) -> Iterator[Finding]:
         if ((etcd := host.facts.etcd) and etcd.healthy) or not (etcd or host in stacked):
             continue
         cause = (etcd.error or "it has no leader") if etcd else host.facts.unread.get("etcd", "it was not read")
-        ours = left_unfinished(host)
+        ours = left_unfinished(change, host)
         yield Finding(
             "etcd-member-down",
             # Of an external etcd only the first endpoint is asked, and the API server may be using another.
@@ -72,7 +72,7 @@ def quorum_outlasts_a_restart(change: Change) -> Iterator[Finding]:
         for peer, host in etcd_members(change.roster)
         if not peer.learner and (host or not _accounted_for(change, peer) or peer.name)
     ]
-    up, needed = sum(map(_is_up, voters)), len(voters) // 2 + 1
+    up, needed = sum(_is_up(change, host) for host in voters), len(voters) // 2 + 1
     if len(voters) in (1, 2):
         yield info(
             "etcd-downtime",
@@ -84,8 +84,8 @@ def quorum_outlasts_a_restart(change: Change) -> Iterator[Finding]:
         yield blocker("etcd-quorum-at-risk", message, "mend or remove the members that are down")
 
 
-def _is_up(host: Host | None) -> bool:
-    return bool(host and (left_unfinished(host) or (host.facts.etcd and host.facts.etcd.healthy)))
+def _is_up(change: Change, host: Host | None) -> bool:
+    return bool(host and (left_unfinished(change, host) or (host.facts.etcd and host.facts.etcd.healthy)))
 
 
 @check

@@ -67,13 +67,13 @@ def members_are_healthy(change: Change) -> Iterator[Finding]:
         name, fault = next(iter(faults.items()))
         # Hosts may join a cluster whose Nodes are still waiting for the operator's pod network.
         needed = change.upgrading or (change.roster.joining and (change.routed or name != "kubelet"))
-        if left_unfinished(host):
+        if left_unfinished(change, host):
             fault, fix = f"{fault}; an earlier run stopped here", "go on: the plan finishes that run"
         elif name == "kubelet" and not (host.node and host.facts.kubelet and host.facts.kubelet.running):
             fix = "systemctl restart kubelet"
         else:
             fix = "mend it first; `kubewright support-bundle` gathers the logs"
-        severity = blocking_if(needed and not left_unfinished(host))
+        severity = blocking_if(needed and not left_unfinished(change, host))
         yield Finding("node-unhealthy", severity, fault, fix, host=host.address)
 
 
@@ -105,7 +105,7 @@ def kubeadm_finds_the_control_planes(change: Change) -> Iterator[Finding]:
     if not (change.facts.cluster and (control_plane_stops(change) or joining_control_planes(change))):
         return
     for host in change.roster.control_planes:
-        if left_unfinished(host) or "kubelet" in component_faults(host, change.facts):
+        if left_unfinished(change, host) or "kubelet" in component_faults(host, change.facts):
             continue
         for pod in filter(None, map(host.facts.static_pod, (*COMPONENTS, "etcd"))):
             mirror, annotation = mirror_pod(host, pod.name, change.facts), ANNOTATIONS.get(pod.name)

@@ -3,7 +3,7 @@
 import json
 
 from tests.e2e.driver import eventually
-from tests.e2e.faults.fault import NODES, Fault, fails_with
+from tests.e2e.faults.fault import NODES, Fault
 from tests.lab.images import BUSYBOX
 
 NAMESPACE = "drain-fault"
@@ -99,7 +99,7 @@ FAULTS = [
         "drain-budget",
         "cluster",
         running(deployment(), budget(minAvailable="100%")),
-        harm=fails_with("disruption budget app"),
+        stops_drain="disruption budget app does not let pod drain-fault/app-",
         tidy=clear,
     ),
     Fault(
@@ -107,7 +107,7 @@ FAULTS = [
         "drain-budget",
         "cluster",
         running(deployment(2), budget(minAvailable=1), pods=2),
-        harm=fails_with("disruption budget app"),
+        stops_drain="disruption budget app does not let pod drain-fault/app-",
         tidy=clear,
     ),
     Fault(
@@ -133,7 +133,7 @@ FAULTS = [
         "drain-bare-pod",
         "cluster",
         running(item("v1", "Pod", "stray", spec=pod_spec())),
-        harm=fails_with("no controller"),
+        stops_drain="no controller",
         tidy=clear,
     ),
     Fault(
@@ -142,7 +142,7 @@ FAULTS = [
         "cluster",
         running(deployment(volumes=[{"name": "cache", "emptyDir": {}}])),
         let_data_go,
-        harm=fails_with("local storage"),
+        stops_drain="local storage",
         tidy=clear,
     ),
     Fault(

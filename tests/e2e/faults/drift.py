@@ -27,29 +27,20 @@ def flag_by_hand(name, component, flag):
         )
         eventually(lambda: runs_with_it(lab), 240)
 
-    def harm(lab, report):
-        assert report["ok"], report["error"]
-        assert flag not in lab.ssh("cp-1", f"cat {path}").stdout
-
-    return Fault(name, "drift", "cluster", stage, repair=keep, harm=harm)
+    return Fault(name, "drift", "cluster", stage, repair=keep, holds=runs_with_it)
 
 
 def max_pods_by_hand(lab):
     lab.ssh("w-1", f"echo 'maxPods: 77' >> {KUBELET_CONFIG} && systemctl restart kubelet")
-    eventually(lambda: capacity(lab) == "77")
+    eventually(lambda: has_max_pods(lab))
 
 
-def max_pods_lost(lab, report):
-    assert report["ok"], report["error"]
-    eventually(lambda: capacity(lab) == "110")
-
-
-def capacity(lab):
-    return lab.get("node", "w-1")["status"]["capacity"]["pods"]
+def has_max_pods(lab):
+    return lab.get("node", "w-1")["status"]["capacity"]["pods"] == "77"
 
 
 FAULTS = [
     flag_by_hand("API server flag added by hand", "kube-apiserver", "--event-ttl=2h"),
     flag_by_hand("etcd flag added by hand", "etcd", "--quota-backend-bytes=4294967296"),
-    Fault("kubelet setting added by hand", "drift", "cluster", max_pods_by_hand, repair=keep, harm=max_pods_lost),
+    Fault("kubelet setting added by hand", "drift", "cluster", max_pods_by_hand, repair=keep, holds=has_max_pods),
 ]

@@ -19,8 +19,12 @@ class Fault:
     """Given the `Lab`."""
     repair: Callable | None = None
     """Given the `Lab` and the finding; does what its fix says. None: the fix is a command, and is run as printed."""
-    harm: Callable | None = None
-    """Given the `Lab` and the JSON of an upgrade with the finding waived; asserts the damage."""
+    stops: str | None = None
+    """What an upgrade says as it fails, with the finding waived and the control plane still as it was."""
+    stops_drain: str | None = None
+    """Likewise, once the control plane has been upgraded."""
+    holds: Callable | None = None
+    """Given the `Lab`: whether the setting is in force. It is after an upgrade, unless the finding is waived."""
     tidy: Callable | None = None
     """Given the `Lab`, once the dry-run is green again."""
 
@@ -28,10 +32,3 @@ class Fault:
 def on(node, script):
     """A `stage`, `repair` or `tidy` that is one script."""
     return lambda lab, *_: lab.ssh(node, script)
-
-
-def fails_with(*words):
-    def harm(lab, report):
-        assert not report["ok"] and any(word in str(report["error"]) for word in words), report["error"]
-
-    return harm

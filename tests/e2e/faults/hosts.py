@@ -1,6 +1,6 @@
 """Faults of a host itself."""
 
-from tests.e2e.faults.fault import NODES, Fault, fails_with, on
+from tests.e2e.faults.fault import NODES, Fault, on
 
 STAGED = "/usr/local/lib/kubewright/v1.34.3"
 FAKE = "/run/fault"
@@ -56,14 +56,14 @@ FAULTS = [
         "cluster",
         lock_staging,
         on("cp-1", "umount /usr/local/lib"),
-        harm=fails_with("Read-only file system"),
+        stops="Read-only file system",
     ),
     Fault(
         "noexec where binaries are staged",
         "disk-noexec",
         "cluster",
         mount_noexec,
-        harm=fails_with("Permission denied"),
+        stops="Permission denied",
         tidy=on("cp-1", "umount /usr/local/lib"),
     ),
     Fault(
@@ -72,6 +72,6 @@ FAULTS = [
         "cluster",
         shrink_uploads,
         on("cp-1", "umount /var/tmp"),
-        harm=fails_with("No space left", "transfer"),
+        stops="No space left",
     ),
 ]

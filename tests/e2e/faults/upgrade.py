@@ -4,7 +4,7 @@ import json
 import shlex
 
 from tests.e2e.driver import eventually
-from tests.e2e.faults.fault import MANIFESTS, Fault, fails_with, on
+from tests.e2e.faults.fault import MANIFESTS, Fault, on
 
 DROP_IN = "/etc/systemd/system/kubelet.service.d/20-gates.conf"
 GATE = "[Service]\nEnvironment=KUBELET_EXTRA_ARGS=--feature-gates=ElasticIndexedJob=true"
@@ -67,7 +67,7 @@ FAULTS = [
         "flag-removed",
         "cluster",
         start_with_removed_flag,
-        harm=fails_with("unknown flag: --cloud-config"),
+        stops="unknown flag: --cloud-config",
         tidy=on("w-1", "rm /etc/default/kubelet"),
     ),
     Fault(
@@ -112,7 +112,7 @@ FAULTS = [
         "coredns-version-unknown",
         "cluster",
         retag_coredns,
-        harm=fails_with("CoreDNSMigration"),
+        stops="CoreDNSMigration",
         tidy=lambda lab: lab.kubectl("rollout", "resume", *COREDNS),
     ),
     Fault(
@@ -121,6 +121,6 @@ FAULTS = [
         "cluster",
         lambda lab: edit_corefile(lab, "    errors\n", "    errors\n    bufsize 1232\n"),
         repair=lambda lab, _: edit_corefile(lab, "    bufsize 1232\n", ""),
-        harm=fails_with("CoreDNSUnsupportedPlugins"),
+        stops="CoreDNSUnsupportedPlugins",
     ),
 ]
