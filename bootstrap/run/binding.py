@@ -78,12 +78,12 @@ class Binding:
                 try:
                     self._api(host).get("/readyz")
                 except ApiError as error:
-                    errors.append(f"{host.address}: {error.message.strip().rpartition(chr(10))[2]}")
+                    errors.append(f"{host.address}: {error.message}")
                 else:
                     return host
             if time.monotonic() > deadline:
                 raise NotReady(f"no API server is ready ({'; '.join(errors)})")
-            time.sleep(1)
+            time.sleep(0.3)
 
     @cached_property
     def ca_hash(self) -> str:
@@ -104,7 +104,7 @@ class Binding:
                 if absent:
                     raise NotReady(f"the kubelet has registered no Node for {', '.join(absent)}")
                 raise NotReady(f"the controller manager has given no pod range to {', '.join(waiting)}")
-            time.sleep(1)
+            time.sleep(0.3)
 
     def _api(self, host: Host) -> SshApi:
         return SshApi(self._connections, {host.address: self._urls[host]})

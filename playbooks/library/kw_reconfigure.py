@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from ..module_utils import kw_evidence, kw_pods, kw_rollback, kw_state
 from ..module_utils.kw_cri import Container, Cri
 from ..module_utils.kw_host import Failure, attempt, log, read, remove, require, run, until, which, write
-from ..module_utils.kw_kube import MANIFESTS, kubectl_command, own_server
+from ..module_utils.kw_kube import MANIFESTS, ask, kubectl_command, own_server
 from ..module_utils.kw_module import serve
 from ..module_utils.kw_phase import run_phases
 
@@ -118,7 +118,7 @@ def _rewrite(kubeadm: str, config: str, name: str, phase: list[str], runtime: st
     def verdict() -> str | None:
         fault = watch.fault(_containers(runtime, name), time.monotonic())
         if not fault and name in ("etcd", "kube-apiserver"):
-            run(*kubectl_command("get", "--raw", "/readyz", "--request-timeout=5s"))
+            ask("/readyz")
         return fault
 
     if fault := until(verdict, PATIENCE_SECONDS, 1):

@@ -63,7 +63,7 @@ def which(name: str) -> str | None:
     return shutil.which(name, path=PATH)
 
 
-def until(condition: Callable[[], T], seconds: float, pause: float = 0.5) -> T:
+def until(condition: Callable[[], T], seconds: float, pause: float = 0.3) -> T:
     """Repeat `condition` while it raises. At the deadline, its last complaint is the cause."""
     deadline = time.monotonic() + seconds
     while True:

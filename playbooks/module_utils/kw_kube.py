@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import base64
 import http.client
 import json
+import os
 import re
 import ssl
 from pathlib import Path
 from typing import Any, Sequence
-from urllib.parse import urlsplit
 
-from .kw_host import Failure, read, run
+from .kw_host import Failure, read, require, run
 
 KUBERNETES = Path("/etc/kubernetes")
 MANIFESTS = KUBERNETES / "manifests"
@@ -43,8 +44,32 @@ def kubectl(*words: object, stdin: str = "", timeout: float = 60) -> str:
     return run(*kubectl_command(*words), stdin=stdin, timeout=timeout)
 
 
+def ask(path: str) -> str:
+    status, text = exchange(own_server() + path, tls=as_admin(), timeout=10)
+    require(status == 200, f"{path}: {status} {complaint(text)}")
+    return text
+
+
 def get(path: str) -> Any:
-    return json.loads(kubectl("get", "--raw", path, "--request-timeout=10s"))
+    return json.loads(ask(path))
+
+
+def as_admin() -> ssl.SSLContext:
+    """With admin.conf's credentials. kubectl would cost a tenth of a second for each request."""
+    text = read(KUBERNETES / "admin.conf")
+
+    def pem(name: str) -> str:
+        found = re.search(rf"\b{name}(-data)?\"?: *[\"']?([^\s\"',]+)", text)
+        if not found:
+            raise Failure(f"{KUBERNETES}/admin.conf has no {name}")
+        return base64.b64decode(found[2]).decode() if found[1] else read(KUBERNETES / found[2])
+
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_verify_locations(cadata=pem("certificate-authority"))
+    with os.fdopen(os.memfd_create("admin"), "w") as file:
+        print(pem("client-certificate"), pem("client-key"), sep="\n", file=file, flush=True)
+        context.load_cert_chain(f"/proc/self/fd/{file.fileno()}")
+    return context
 
 
 def is_ready(item: dict[str, Any]) -> bool:
@@ -52,27 +77,45 @@ def is_ready(item: dict[str, Any]) -> bool:
     return any(each["type"] == "Ready" and each["status"] == "True" for each in conditions)
 
 
-def fetch(url: str, body: object = None, identity: tuple[str, str] | None = None, also: Sequence[int] = ()) -> str:
-    """One request to a component on this host, so there is no peer to verify."""
-    parts = urlsplit(url)
-    connection = http.client.HTTPConnection(parts.netloc, timeout=5)
-    if parts.scheme == "https":
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        if identity:
-            context.load_cert_chain(*identity)
-        connection = http.client.HTTPSConnection(parts.netloc, timeout=5, context=context)
+def unverified(identity: tuple[str, str] | None = None) -> ssl.SSLContext:
+    """For a component on this host, where there is no peer to verify."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    if identity:
+        context.load_cert_chain(*identity)
+    return context
+
+
+def exchange(
+    url: str, body: object = None, *, tls: ssl.SSLContext, accept: str = "application/json, */*", timeout: float = 5
+) -> tuple[int, str]:
+    """One request, through no proxy. Gives the status and the text."""
+    scheme, _, server, target = url.split("/", 3)
+    connection = http.client.HTTPConnection(server, timeout=timeout)
+    if scheme == "https:":
+        connection = http.client.HTTPSConnection(server, timeout=timeout, context=tls)
     try:
-        connection.request("GET" if body is None else "POST", parts.path, None if body is None else json.dumps(body))
+        method, sent = ("GET", None) if body is None else ("POST", json.dumps(body))
+        connection.request(method, f"/{target}", sent, {"Accept": accept})
         response = connection.getresponse()
-        text = response.read().decode("utf-8", "replace")
+        return response.status, response.read().decode("utf-8", "replace")
     except (OSError, http.client.HTTPException) as error:
         raise Failure(f"{url}: {error}") from None
     finally:
         connection.close()
-    if response.status not in (200, *also):
-        failing = [line for line in text.splitlines() if not line.startswith("[+]")]
-        raise Failure(f"{url}: {response.status} {' '.join(failing)[:300]}")
+
+
+def complaint(text: str) -> str:
+    """What a refusal says: a Status's message, or the health checks that fail."""
+    try:
+        return str(json.loads(text)["message"])
+    except (ValueError, LookupError, TypeError):
+        return " ".join(line for line in text.splitlines() if not line.startswith("[+]"))[:1000]
+
+
+def fetch(url: str, body: object = None, identity: tuple[str, str] | None = None, also: Sequence[int] = ()) -> str:
+    status, text = exchange(url, body, tls=unverified(identity))
+    require(status in (200, *also), f"{url}: {status} {complaint(text)}")
     return text
 
 

@@ -6,7 +6,7 @@ import time
 
 from .kw_cri import Cri
 from .kw_host import Failure, log, require, run, until
-from .kw_kube import MANIFESTS, get, kubectl
+from .kw_kube import MANIFESTS, ask, get
 
 COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 
@@ -36,7 +36,7 @@ def settle(runtime: str, version: str, steady: float = 5, seconds: int = 300) ->
             running = Cri(runtime).running(COMPONENTS)
             lacking = [name for name in present() if name not in running]
             require(not lacking, f"{', '.join(lacking)} is not running")
-            kubectl("get", "--raw", "/readyz", "--request-timeout=5s")
+            ask("/readyz")
         except (Failure, OSError):
             since.clear()
             raise
@@ -45,5 +45,5 @@ def settle(runtime: str, version: str, steady: float = 5, seconds: int = 300) ->
         serving = get("/version")["gitVersion"]
         require(serving == version, f"the API server is {serving}, not {version}")
 
-    until(settled, seconds, 1)
+    until(settled, seconds)
     log.append(f"the control plane runs {version}, and is ready")

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import base64
-import http.client
 import json
-import ssl
 from typing import Any, Iterator, NamedTuple
 from urllib.parse import quote
 
 from .kw_host import Failure
 from .kw_jail import quotable
-from .kw_kube import fetch
+from .kw_kube import complaint, exchange, fetch, unverified
 
 ETCD = "https://127.0.0.1:2379"
 API_PORT = 6443
@@ -47,23 +45,12 @@ class Copy:
 
     def __init__(self, admin: tuple[str, str], etcd_identity: tuple[str, str], prefix: str) -> None:
         self._etcd_identity, self._prefix = etcd_identity, "/" + prefix.strip("/")
-        self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        self._tls.check_hostname, self._tls.verify_mode = False, ssl.CERT_NONE
-        self._tls.load_cert_chain(*admin)
+        self._tls = unverified(admin)
 
     def get(self, path: str, accept: str = "*/*", port: int = API_PORT) -> str:
-        connection = http.client.HTTPSConnection("127.0.0.1", port, timeout=70, context=self._tls)
-        try:
-            connection.request("GET", path, headers={"Accept": accept})
-            response = connection.getresponse()
-            text = response.read().decode("utf-8", "replace")
-        except (OSError, http.client.HTTPException) as error:
-            raise Failure(f"{path}: {error}") from None
-        finally:
-            connection.close()
-        if response.status != 200:
-            failing = " ".join(line for line in text.splitlines() if not line.startswith("[+]"))
-            raise Failure(quotable(json.loads(text).get("message", "") if text.startswith("{") else failing))
+        status, text = exchange(f"https://127.0.0.1:{port}{path}", tls=self._tls, accept=accept, timeout=70)
+        if status != 200:
+            raise Failure(quotable(complaint(text)))
         return text
 
     def items(self, path: str, accept: str = "application/json") -> Iterator[dict[str, Any]]:

@@ -96,6 +96,7 @@ class Lab:
             "/var/log",
             "/var/lib/containerd",
             "/var/lib/docker",
+            "/var/lib/dockershim",
             "/var/lib/etcd",
             "/var/lib/kubelet/pods",
             "/var/lib/systemd",

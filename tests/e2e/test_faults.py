@@ -28,7 +28,7 @@ def found(lab, fault, command):
     def named():
         report = lab.json(*command, "--dry-run")
         assert fault.finding in ids(report), report["findings"]
-        return [each for each in report["findings"] if each["id"] == fault.finding]
+        return [each for each in report["findings"] if each["severity"] == "blocker"]
 
     fault.stage(lab)
     return eventually(named, 60)
@@ -36,7 +36,7 @@ def found(lab, fault, command):
 
 def mend(lab, fault, findings, command):
     for finding in findings:
-        if fault.repair:
+        if fault.repair and finding["id"] == fault.finding:
             fault.repair(lab, finding)
         elif finding["fix"].startswith("kubewright "):
             lab.run("sh", "-c", f"{finding['fix']} --yes")

@@ -2,7 +2,11 @@
 
 import pytest
 
-from tests.e2e.driver import ids
+from bootstrap.config.dump import dump
+from bootstrap.config.kinds import header
+from tests.e2e.driver import eventually, ids
+from tests.e2e.merging import merged
+from tests.lab import plain
 
 pytestmark = [pytest.mark.lab, pytest.mark.slow]
 
@@ -22,15 +26,34 @@ def test_a_cve_with_no_fix_at_hand_in_the_minor_leads_to_the_next(new_lab):
     assert "CVE-2025-0426" not in cves(lab)
 
 
-def test_one_command_goes_through_three_minors_and_keeps_the_operators_cordon(new_lab):
-    lab = new_lab(1, 2, versions=VERSIONS)
+def test_one_command_goes_through_three_minors_in_batches_and_keeps_the_operators_cordon(new_lab):
+    lab = new_lab(1, 3, versions=VERSIONS)
+    lab.edit("name: lab\n", "name: lab\nupgrade: {maxUnavailable: 2}\n")
     lab.change("apply")
     lab.kubectl("cordon", "w-2")
     report = lab.change("upgrade", "--to", "1.34.3")
     assert report["path"] == list(VERSIONS[1:])
+    drained = [step["hosts"] for step in report["steps"] if step["id"].startswith("kubelet-")]
+    assert drained == [["cp-1"], ["w-1"], ["w-2", "w-3"]] * 3
     assert len([each for each in report["findings"] if each["id"] == "backup-saved"]) == 3
     assert lab.versions() == {"v1.34.3"}
-    assert [node["metadata"]["name"] for node in lab.get("nodes")["items"] if node["spec"].get("unschedulable")] == [
-        "w-2"
-    ]
+    cordoned = [node["metadata"]["name"] for node in lab.get("nodes")["items"] if node["spec"].get("unschedulable")]
+    assert cordoned == ["w-2"]
     assert ids(lab.json("apply", "--dry-run")) == []
+
+
+def test_two_control_planes_are_reconfigured_and_an_upgrade_that_someone_left_half_way_is_finished(new_lab):
+    lab, nodes = new_lab(2, 0), ("cp-1", "cp-2")
+    lab.change("apply")
+    flag = {"apiServer": {"extraArgs": [{"name": "event-ttl", "value": "2h"}]}}
+    lab.config.write_text(merged(lab.config.read_text(), dump(header("ClusterConfiguration") | flag)))
+    lab.change("apply")
+    plain.stage(nodes, "1.34.3", "/usr/local/bin")
+    lab.ssh("cp-1", "kubeadm upgrade apply v1.34.3 --yes")
+
+    report = eventually(lambda: lab.change("upgrade", "--to", "1.34.3", "--dry-run"))
+    assert [step["hosts"] for step in report["steps"] if step["id"].startswith("control-plane-")] == [["cp-2"]]
+    lab.change("upgrade", "--to", "1.34.3")
+    for node in nodes:
+        assert lab.versions(on=node) == {"v1.34.3"}
+        assert "--event-ttl=2h" in lab.ssh(node, "ps -ww -C kube-apiserver -o args=").stdout

@@ -57,7 +57,7 @@ COMMANDS = {
     "routes": ["ip", "-json", "-4", "route"],
     "routes6": ["ip", "-json", "-6", "route"],
     "units": ["systemctl", "show", f"--property={PROPERTIES}", *(f"{name}.service" for name in UNITS.split())],
-    "swap_units": ["systemctl", "list-unit-files", "--type=swap", "--no-legend", "--plain"],
+    "swap_units": ["systemctl", "list-unit-files", "*.swap", "--no-legend", "--plain"],
     "kubelet_unit": ["systemctl", "cat", "kubelet.service"],
     "kubeadm": ["kubeadm", "version", "--output=short"],
     "kubectl": ["kubectl", "version", "--client"],
@@ -144,21 +144,19 @@ def _listening() -> list[int]:
 
 
 def _processes() -> dict[str, dict[str, Any]]:
-    """The daemons that matter, leaving out those that run inside containers."""
-    found = {}
+    """The daemons that matter: not those inside containers, nor a copy that someone has just asked for its version."""
+    found = []
     for folder in Path("/proc").glob("[0-9]*"):
         try:
             name = read(folder / "comm").strip()
             if name in ("kubelet", "containerd", "dockerd") and (folder / "ns/pid").samefile("/proc/1/ns/pid"):
-                parent = read(folder / "stat").rpartition(")")[2].split()[1]
-                found[name] = {
-                    "program": str(folder / "exe"),
-                    "argv": read(folder / "cmdline").split("\0")[:-1],
-                    "parent": read(Path("/proc", parent, "comm")).strip(),
-                }
+                stat, argv = read(folder / "stat").rpartition(")")[2].split(), read(folder / "cmdline").split("\0")[:-1]
+                parent, started = read(Path("/proc", stat[1], "comm")).strip(), int(stat[19])
+                if argv and "--version" not in argv:
+                    found.append((started, name, {"program": str(folder / "exe"), "argv": argv, "parent": parent}))
         except OSError:
             continue  # It ended meanwhile.
-    return found
+    return {name: process for _, name, process in sorted(found, key=lambda each: -each[0])}
 
 
 def _kubelet(processes: dict[str, dict[str, Any]]) -> dict[str, Any] | None:
@@ -207,8 +205,8 @@ def _api() -> dict[str, Any] | None:
     api: dict[str, Any] = {"server": kw_kube.own_server()}
     try:
         api["version"] = kw_kube.get("/version")["gitVersion"]
-        kw_kube.kubectl("get", "--raw", "/readyz", "--request-timeout=5s")
-    except Failure as failure:
+        kw_kube.ask("/readyz")
+    except (Failure, OSError) as failure:
         api["error"] = str(failure)
     return api
 

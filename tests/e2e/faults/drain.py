@@ -91,6 +91,7 @@ def taint_all(lab):
 def untaint_all(lab):
     for node in NODES:
         lab.kubectl("taint", "node", node, "dedicated:NoSchedule-", check=False)
+    lab.deploy_web()
 
 
 FAULTS = [
