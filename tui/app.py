@@ -74,10 +74,13 @@ class Kubewright(App[None]):
                     yield SystemCommand(binding.description, binding.tooltip, run)
         yield SystemCommand("Light or dark", "Change to the other theme", self.action_other_theme)
         yield SystemCommand("Help", "What this screen is for, and its keys", self.action_help)
-        yield SystemCommand("Quit", "A run first finishes its current step", self.action_quit)
+        yield SystemCommand("Quit", "A run first finishes the steps under way", self.action_quit)
 
     @work(group="errand")
     async def action_errand(self, name: str) -> None:
+        if ERRANDS[name].needs_network and self.bridge.session.offline:
+            self.notify("That needs the network, and you are working offline.", severity="error")
+            return
         try:
             await ERRANDS[name].do(Desk(self, self.bridge, self.dashboard.status if self.dashboard else None))
         except Blocked as blocked:
@@ -105,7 +108,7 @@ class Kubewright(App[None]):
         if not self.bridge.session.changing:
             self.exit()
         elif not isinstance(self.screen, _AskQuit):
-            text = plain("The current step is finished first. The same plan, made again, does the rest.")
+            text = plain("The steps under way are finished first. The same plan, made again, does the rest.")
             self.push_screen(_AskQuit("Stop the run and quit?", text, "Quit"), lambda yes: self.exit() if yes else None)
 
 
@@ -124,8 +127,10 @@ def _described_bindings(page: Page) -> list[Binding]:
     return list(found.values())
 
 
-def run_tui() -> None:
-    app = Kubewright()
+def run_tui(path: Path) -> None:
+    # To sign a bundle, ssh-keygen would ask for the key's passphrase on the terminal, underneath the screen.
+    os.environ.update(SSH_ASKPASS=os.environ.get("SSH_ASKPASS", "false"), SSH_ASKPASS_REQUIRE="force")
+    app = Kubewright(path)
 
     def hang_up(number: int, _: object) -> None:
         """With the terminal gone, Textual's writer may be dead, and its own way out would wait for it for ever."""
@@ -152,5 +157,5 @@ def _finish(bridge: Bridge) -> None:
     if bridge.session.changing:
         signal.signal(signal.SIGINT, lambda *_: bridge.session.brakes.at_once.set())
         with suppress(OSError):
-            print("Finishing the current step. Interrupt to stop at once.", file=sys.stderr, flush=True)
+            print("Finishing the steps under way. Interrupt to stop at once.", file=sys.stderr, flush=True)
     bridge.close()

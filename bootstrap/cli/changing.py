@@ -63,7 +63,7 @@ def _brakes() -> Brakes:
             brakes.at_once.set()
         else:
             brakes.after_step.set()
-            say("Stopping after this step. Interrupt again to stop at once.")
+            say("Stopping once the steps under way are done. Interrupt again to stop at once.")
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, pull)

@@ -1,14 +1,11 @@
 """From a command's options to open connections."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from bootstrap.cli.options import Login, Reading
 from bootstrap.cli.output import say
 from bootstrap.cli.prompts import TerminalPrompter
 from bootstrap.config.load import load_spec
-from bootstrap.core.api import KubeApi
 from bootstrap.probe.ssh.access import Access
 from bootstrap.run.controller import Controller, Options
 
@@ -24,9 +21,3 @@ def access(options: Login) -> Access:
 
 def controller(options: Reading) -> Controller:
     return Controller(load_spec(options.file), access(options), Options(options.bundle, options.offline), say)
-
-
-@contextmanager
-def cluster_api(options: Reading) -> Iterator[KubeApi]:
-    with controller(options) as cluster:
-        yield cluster.api()

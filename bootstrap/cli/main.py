@@ -6,12 +6,14 @@ import pkgutil
 import resource
 import sys
 import traceback
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
 from bootstrap.cli import commands
+from bootstrap.cli.options import DEFAULT_FILE
 from bootstrap.cli.output import Exit, Format, report, requested_format, say
 from bootstrap.core.findings import Blocked
 from bootstrap.core.text import masked
@@ -52,6 +54,7 @@ for module in pkgutil.iter_modules(commands.__path__):
 @app.callback(invoke_without_command=True)
 def root(
     context: typer.Context,
+    file: Annotated[Path | None, typer.Option("--file", "-f", help="The config file that the TUI opens.")] = None,
     version: Annotated[bool, typer.Option("--version", help="Print the version and exit.")] = False,
 ) -> None:
     if version:
@@ -59,14 +62,16 @@ def root(
 
         print(f"kubewright {installed('kubewright')}")
         raise typer.Exit
-    if context.invoked_subcommand:
+    if command := context.invoked_subcommand:
+        if file:
+            raise typer.BadParameter(f"-f goes after the command: kubewright {command} ... -f {file}")
         return
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         print(context.get_help())
         raise typer.Exit(Exit.USAGE)
     from tui.app import run_tui
 
-    run_tui()
+    run_tui(file or DEFAULT_FILE)
 
 
 def _hide_flag_types(command: Any) -> None:
@@ -83,7 +88,8 @@ def _wrong_usage(output: Format, error: typer.TyperException) -> Exit:
     if output is Format.JSON:
         return report(output, error=message, code=Exit.USAGE)
     context = getattr(error, "ctx", None)
-    say(f"{message}\nTry: {context.command_path if context else 'kubewright'} --help")
+    example, path = (context.command.epilog, context.command_path) if context else (None, "kubewright")
+    say("\n".join(filter(None, (message, example, f"Try: {path} --help"))))
     return Exit.USAGE
 
 

@@ -67,6 +67,11 @@ def reading(option: str) -> Iterator[None]:
         raise typer.BadParameter(str(blocked), param_hint=option) from None
 
 
+def refuse(option: str, fault: str | None) -> None:
+    if fault:
+        raise typer.BadParameter(fault, param_hint=option)
+
+
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
     """The command's first parameter is one of the dataclasses above; Typer sees its fields as options."""
     first, *own = inspect.signature(command).parameters.values()

@@ -10,6 +10,7 @@ import typer
 
 from bootstrap.core.findings import Finding, blocks, by_severity
 from bootstrap.core.text import masked, printable
+from bootstrap.run.reports import Report
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
@@ -97,3 +98,15 @@ def report(
 def finish(output: Format, findings: Iterable[Finding] = (), **parts: Any) -> NoReturn:
     """`report`, then leave with its exit code."""
     raise typer.Exit(report(output, findings, **parts))
+
+
+def finish_with(output: Format, done: Report) -> NoReturn:
+    from rich.console import Group
+
+    from bootstrap.cli.tables import Grid
+    from bootstrap.core.markdown import escaped
+
+    grids = [Grid(done.headings, done.rows)] if done.rows else []
+    text = Group(printable(done.text), *(part for grid in grids for part in ("", grid.text(), "")))
+    markdown = "\n\n".join([*map(escaped, done.text.splitlines()), *(grid.markdown() for grid in grids)])
+    finish(output, done.findings, fields=done.fields, text=text, markdown=markdown)

@@ -6,7 +6,8 @@ from rich.console import Group
 from rich.filesize import decimal
 from rich.text import Text
 
-from bootstrap.cli.tables import Cell, Grid, days_cell
+from bootstrap.checks.certificates import SOON_DAYS
+from bootstrap.cli.tables import Cell, Grid
 from bootstrap.core.markdown import escaped
 from bootstrap.core.text import printable
 from bootstrap.run.status import EtcdStatus, NodeStatus, Status
@@ -53,8 +54,14 @@ def _node_row(node: NodeStatus) -> list[Cell]:
         (state + cordon, STYLES.get(state, "yellow")),
         *(str(each or "-") for each in (node.kubelet, node.control_plane, node.runtime)),
         (str(len(node.cves)), "yellow" if node.cves else "") if node.kubelet and node.health != "absent" else "-",
-        days_cell(node.certificate_days),
+        _days(node.certificate_days),
     ]
+
+
+def _days(days: int | None) -> Cell:
+    if days is None:
+        return "-"
+    return ("expired", "bold red") if days < 0 else (f"{days} d", "yellow" if days < SOON_DAYS else "")
 
 
 def _etcd_row(member: EtcdStatus) -> list[Cell]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from rich.table import Table
 from rich.text import Text
 
-from bootstrap.checks.certificates import SOON_DAYS
 from bootstrap.core.markdown import escaped
 from bootstrap.core.text import printable
 
@@ -34,9 +33,3 @@ class Grid:
 
 def _styled(cell: Cell) -> tuple[str, str]:
     return (cell, "") if isinstance(cell, str) else cell
-
-
-def days_cell(days: int | None) -> Cell:
-    if days is None:
-        return "-"
-    return ("expired", "bold red") if days < 0 else (f"{days} d", "yellow" if days < SOON_DAYS else "")

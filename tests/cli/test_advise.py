@@ -74,6 +74,7 @@ def test_what_was_assumed_or_is_unknown_is_said(advise, line, code, id):
         ("--from 1.31.4 --to 1.340.1", "covers 1.19 to 1.37"),
         ("--from 1.31.4 --to 1.38", "give a full version"),
         ("--from 1.31.4 --to 1.32 --cve CVE-2025-0426", "leave out --to"),
+        ("--from 1.31.4 --cve 1.32", "write it as CVE-"),
     ],
 )
 def test_a_request_that_makes_no_sense_is_a_usage_error(advise, line, cause):

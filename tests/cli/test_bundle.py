@@ -62,7 +62,7 @@ def test_bundle_holds_the_files_version_for_amd64(cli, made):
 def test_text_reports_name_the_contents(made, capsys):
     assert run(["bundle", "inspect", str(made)]) == run(["bundle", "verify", str(made)]) == 0
     text = capsys.readouterr().out
-    assert "amd64  registry.k8s.io/pause:3.10\n" in text
+    assert "amd64  registry.k8s.io/pause:3.10 " in text
     assert "k8s-1.33.4.tar is intact" in text
 
 

@@ -59,6 +59,7 @@ def test_a_file_is_overwritten_only_by_force(capsys):
         (["--worker", "cp-1"], "same address"),
         (["--control-plane", ""], "one host or more"),
         (["--kubernetes-version", "new"], "full version"),
+        (["--kubernetes-version", "1.28"], "installs need 1.31"),
         (["--network", "calico"], "routed, none"),
         (["--pod-subnet", "10.96.0.0/16"], "overlaps"),
     ],

@@ -52,6 +52,19 @@ def test_wrong_usage_points_to_a_help_that_exists(line, command, capsys):
     assert said.endswith(f"\nTry: kubewright{command} --help\n") and "Value error" not in said
 
 
+@pytest.mark.parametrize(
+    ("line", "hint"),
+    [
+        ("validate cluster.yaml", "Example: kubewright validate -f cluster.yaml"),
+        ("upgrade 1.34", "Example: kubewright upgrade --to 1.34"),
+        ("-f site.yaml validate", "kubewright validate ... -f site.yaml"),
+    ],
+)
+def test_a_word_in_the_wrong_place_is_answered_with_the_right_form(line, hint, capsys):
+    assert run(line.split()) == 2
+    assert hint in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("line", ["--help", "apply --help", "bundle create -h"])
 def test_help_shows_no_type_beside_a_flag(line, capsys):
     assert run(line.split()) == 0

@@ -4,11 +4,14 @@ import asyncio
 from contextlib import asynccontextmanager
 
 from textual import events
+from textual.widgets import Input, Label
 
 from tui.app import Kubewright
-from tui.dialogs.questions import Confirm
+from tui.dialogs.questions import Confirm, Form
 from tui.screens.dashboard import Dashboard
+from tui.screens.hosts import HostsPage
 from tui.screens.plan import PlanPage
+from tui.screens.report import ReportPage
 from tui.screens.run import LiveRunPage
 
 
@@ -35,6 +38,18 @@ class Operator:
         await self.press("end", "ctrl+u")
         await self.paste(text)
         await self.press("enter")
+
+    async def report(self, title, **typed):
+        """Do an errand from the palette, with `typed` in the fields of those labels, and leave its report."""
+        await self.on(Dashboard | HostsPage)
+        await self.command(title)
+        if isinstance(form := await self.on(Form | ReportPage), Form):
+            for label, box in zip(form.query(Label), form.query(Input), strict=True):
+                box.value = typed.get(str(label.content).lower().replace(" ", "_"), box.value)
+            await self.press("enter")
+        report = (await self.on(ReportPage, lambda page: page.report)).report
+        await self.press("escape")
+        return report
 
     async def until(self, condition):
         for _ in range(1000):

@@ -8,7 +8,6 @@ from tests.tui.driving import opened
 from tui.dialogs.questions import Form, Pick
 from tui.screens.advice import AdvicePage
 from tui.screens.hosts import HostsPage
-from tui.screens.report import ReportPage
 from tui.screens.scan import ScanPage
 
 
@@ -71,17 +70,9 @@ async def test_every_other_change_leads_to_its_plan(cluster):
 
 
 async def test_certificates_kubeconfig_and_support_bundle(cluster, monkeypatch):
-    monkeypatch.setattr("tui.errands.looks.fetch_kubeconfig", lambda *_: "kind: Config\n")
+    monkeypatch.setattr("bootstrap.run.reports.cluster.fetch_kubeconfig", lambda *_: "kind: Config\n")
     async with opened() as operator:
-        reports = []
-        for title in ("Certificates", "Save the kubeconfig", "Support bundle"):
-            await operator.dashboard()
-            await operator.command(title)
-            if title != "Certificates":
-                await operator.on(Form)
-                await operator.press("enter")
-            reports.append((await operator.on(ReportPage, lambda page: page.report)).report)
-            await operator.press("escape")
+        reports = [await operator.report(title) for title in ("Certificates", "Save the kubeconfig", "Support bundle")]
     assert "/etc/kubernetes/pki/apiserver.crt" in [row[-1] for row in reports[0].rows]
     assert (Path("admin.conf").read_text(), Path("admin.conf").stat().st_mode & 0o777) == ("kind: Config\n", 0o600)
     assert Path("support.tar.gz").stat().st_size

@@ -26,7 +26,7 @@ async def test_a_run_shows_any_cells_log_and_stops_after_its_step(cluster):
         await operator.pilot.click(run.matrix, (run.matrix.fitted()[1][1] + 13, 2))
         assert (run.matrix.current.number, run.matrix.host) == (2, "w-1")
         await operator.press("escape", "s")
-        await operator.sees("Stopping after this step")
+        await operator.sees("Stopping after these steps")
         assert operator.app.screen is run and not run.brakes.at_once.is_set()
         cluster.released.set()
         await operator.until(lambda: run.ended)

@@ -60,7 +60,7 @@ def test_the_step_under_way_finishes_and_no_other_begins(ending):
                 screen.press("Enter")
             else:
                 os.kill(screen.pid, signal.SIGTERM)
-            screen.wait_for("Finishing the current step")
+            screen.wait_for("Finishing the steps under way")
         Path("go").touch()
 
         def recorded_events():

@@ -1,6 +1,6 @@
 """Dialogs for a yes, a few values, or one of a list."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 from textual.app import ComposeResult
@@ -50,13 +50,18 @@ class Entry(NamedTuple):
     value: str = ""
     hint: str = ""
     optional: bool = False
-    allowed: Sequence[str] = ()
-    """If given, each of its words must be one of these."""
+    check: Callable[[str], str | None] = lambda _: None
+    """What is wrong with a value that is not empty."""
 
     def fault(self, typed: str) -> str | None:
-        if self.allowed and not set(typed.split()) <= set(self.allowed):
-            return f"{self.label} takes only {' and '.join(self.allowed)}."
-        return None if typed.strip() or self.optional else f"{self.label} is needed."
+        if typed:
+            return self.check(typed)
+        return None if self.optional else "it is needed"
+
+
+def among(*allowed: str) -> Callable[[str], str | None]:
+    """For an entry of words."""
+    return lambda typed: None if set(typed.split()) <= set(allowed) else f"it takes only {', '.join(allowed)}"
 
 
 class Form(Dialog[list[str]]):
@@ -76,8 +81,8 @@ class Form(Dialog[list[str]]):
 
     def action_agree(self) -> None:
         for entry, box in zip(self._entries, self.query(Input), strict=True):
-            if fault := entry.fault(box.value):
-                self.query_one(".fault", Static).update(plain(f"✗ {fault}", BAD))
+            if fault := entry.fault(box.value.strip()):
+                self.query_one(".fault", Static).update(plain(f"✗ {entry.label}: {fault}", BAD))
                 box.focus()
                 return
         self.dismiss([box.value.strip() for box in self.query(Input)])

@@ -1,24 +1,14 @@
 """The errands that only read."""
 
-from bootstrap.checks.certificates import expiries, expiry_findings
-from bootstrap.core.findings import Blocked
-from bootstrap.core.private import private_file
-from bootstrap.core.text import counted
-from bootstrap.plan.goals import Apply
-from bootstrap.probe.roster import make_roster
-from bootstrap.run.kubeconfig import fetch_kubeconfig
 from bootstrap.run.record import past_runs
-from bootstrap.run.support import write_support_bundle
-from bootstrap.run.targets import why_no_cluster
+from bootstrap.run.reports import cluster
 from tui.dialogs.questions import Pick
 from tui.errands.registry import Desk, errand
 from tui.files import ask_where
 from tui.screens.advice import AdvicePage
 from tui.screens.past_run import PastRunPage
-from tui.screens.report import Report
 from tui.screens.scan import ScanPage
 from tui.widgets.table import Column
-from tui.widgets.tiles import days_left
 
 
 @errand("Advice", needs_file=False)
@@ -53,52 +43,26 @@ async def history(desk: Desk) -> None:
 @errand("Certificates")
 async def certificates(desk: Desk) -> None:
     """List when each one expires"""
-
-    def job() -> Report:
-        controller = desk.bridge.session.controller()
-        facts = controller.look()
-        if not (found := expiries(make_roster(controller.spec, facts), facts.taken)):
-            raise Blocked(*why_no_cluster(controller.spec, facts))
-        rows = [(each.node, f"{each.expires:%Y-%m-%d}", days_left(each.days_left), each.path) for each in found]
-        findings = [*facts.failures, *expiry_findings(found)]
-        return Report(
-            f"Read {counted(len(found), 'certificate')}.", findings, ("Node", "Expires", "Left", "File"), rows
-        )
-
-    desk.report("Certificates", job, on_hosts=True)
+    desk.report("Certificates", lambda: cluster.certificates(desk.bridge.session.controller()), on_hosts=True)
 
 
 @errand("Save the kubeconfig")
 async def kubeconfig(desk: Desk) -> None:
     """The administrator's, with an address that works from here"""
     about = "It gives full control of the cluster, so only you may read the file."
-    if not (path := await ask_where(desk.app, "Save the kubeconfig", about, "admin.conf")):
-        return
-
-    def job() -> Report:
-        controller = desk.bridge.session.controller()
-        text = fetch_kubeconfig(controller.spec, controller.look(), controller.connections)
-        with private_file(path) as file:
-            file.write(text.encode())
-        return Report(f"Wrote {path}. Give it to kubectl with --kubeconfig, or in KUBECONFIG.")
-
-    desk.report("Kubeconfig", job, on_hosts=True)
+    if path := await ask_where(desk.app, "Save the kubeconfig", about, "admin.conf"):
+        desk.report(
+            "Kubeconfig", lambda: cluster.save_kubeconfig(desk.bridge.session.controller(), path), on_hosts=True
+        )
 
 
 @errand("Support bundle")
 async def support(desk: Desk) -> None:
     """Pack the config, facts, plan, run records and logs, with secrets taken out"""
     about = "The config, facts, plan, run records and logs, with secrets taken out."
-    if not (path := await ask_where(desk.app, "Support bundle", about, "support.tar.gz")):
-        return
-
-    def job() -> Report:
-        gaps = write_support_bundle(desk.bridge.session.controller(), Apply(), path)
-        return Report(
-            f"Wrote {path}. It names your hosts and holds their logs: look through it before you send it.", gaps
-        )
-
-    desk.report("Support bundle", job, on_hosts=True)
+    if path := await ask_where(desk.app, "Support bundle", about, "support.tar.gz"):
+        session = desk.bridge.session
+        desk.report("Support bundle", lambda: cluster.support_bundle(session.controller(), None, path), on_hosts=True)
 
 
 @errand("Log in again")

@@ -10,7 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from bootstrap.core.findings import Blocked, Finding
-from bootstrap.knowledge.base import load_knowledge
+from bootstrap.run.reports.cluster import knowledge_at_hand
 from bootstrap.run.status import Status, cluster_status
 from tui.bridge import Bridge
 from tui.files import edit_file
@@ -27,7 +27,7 @@ REFRESH_SECONDS = 15
 
 
 class Dashboard(Page):
-    """The cluster of cluster.yaml, read anew every 15 seconds. Whatever you choose here is shown as a plan first.
+    """The config file's cluster, read anew every 15 seconds. Whatever you choose here is shown as a plan first.
 
     Backup, restore, certificates, removing a node, bundles and the rest are in the palette: ^p.
     """
@@ -90,11 +90,8 @@ class Dashboard(Page):
         self._due = self._due and time.monotonic() + REFRESH_SECONDS
 
     def _read(self) -> Status:
-        controller, knowledge = self.session.controller(), None
-        # A bundle may carry newer data, but one that was moved away must not hide the cluster.
-        with suppress(Blocked):
-            knowledge = controller.source.knowledge
-        return cluster_status(controller.spec, controller.look(), knowledge or load_knowledge())
+        controller = self.session.controller()
+        return cluster_status(controller.spec, controller.look(), knowledge_at_hand(controller))
 
     def _present(self, status: Status) -> None:
         if self.faults:

@@ -47,7 +47,7 @@ class _Names(Suggester):
 
 
 class HostsPage(Page):
-    """There is no cluster.yaml here yet. Name the hosts, and each is looked at over SSH; nothing on them changes.
+    """There is no config file yet. Name the hosts, and each is looked at over SSH; nothing on them changes.
 
     Ranges such as node[1-5] work, as does a pasted list. → completes a name from ~/.ssh/config.
     """

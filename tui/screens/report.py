@@ -1,7 +1,7 @@
 """A job that changes no host, and what came of it."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from textual import work
 from textual.app import ComposeResult
@@ -9,7 +9,8 @@ from textual.binding import BindingType
 from textual.content import Content
 from textual.widgets import Static
 
-from bootstrap.core.findings import Blocked, Finding, blocks
+from bootstrap.core.findings import Blocked, blocks
+from bootstrap.run.reports import Report
 from tui.bridge import Bridge
 from tui.screens.page import BACK, Page
 from tui.text import BAD, GOOD, MUTED, plain
@@ -17,14 +18,7 @@ from tui.widgets.browser import Browser
 from tui.widgets.findings import Findings
 from tui.widgets.table import Column
 
-Cells = Sequence[Content | str]
-
-
-class Report(NamedTuple):
-    text: str
-    findings: Sequence[Finding] = ()
-    headings: Sequence[str] = ()
-    rows: Sequence[Cells] = ()
+Cells = Sequence[str]
 
 
 class ReportPage(Page):

@@ -110,11 +110,11 @@ class RunPage(Page):
 class LiveRunPage(RunPage):
     """Each row is a step, and each column a host: · waits, ◐ runs, ✓ is done, ✗ failed. Below is that cell's log.
 
-    Stopping, quitting or losing the terminal lets the current step finish. Resuming plans only what is left.
+    Stopping, quitting or losing the terminal lets the steps under way finish. Resuming plans only what is left.
     """
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("s", "stop", "Stop", tooltip="Stop after the current step; a second time, at once"),
+        Binding("s", "stop", "Stop", tooltip="Begin no further step; a second time, at once"),
         Binding("r", "resume", "Resume", tooltip="Plan what is left"),
     ]
 
@@ -154,7 +154,7 @@ class LiveRunPage(RunPage):
 
     def under_way(self) -> tuple[str, str]:
         if self.brakes.after_step.is_set():
-            return "Stopping at once" if self.brakes.at_once.is_set() else "Stopping after this step", WARN
+            return "Stopping at once" if self.brakes.at_once.is_set() else "Stopping after these steps", WARN
         return "Running" if self.board.current else "Locking, and checking once more", ACCENT
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
@@ -163,7 +163,7 @@ class LiveRunPage(RunPage):
 
     @work(group="stop")
     async def action_stop(self) -> None:
-        text = plain("The step is left half done. kubeadm goes on by itself, and resuming waits for it.")
+        text = plain("What is under way is left half done. kubeadm goes on by itself, and resuming waits for it.")
         if not self.brakes.after_step.is_set():
             self.brakes.after_step.set()
         elif await self.app.push_screen_wait(Confirm("Stop at once?", text, "Stop at once")):

@@ -1,16 +1,15 @@
 """`kubewright adopt`"""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bootstrap.cli.commands.init import seen_from
+from bootstrap.cli.new_file import dry_run_of, require_absent, seen_from
 from bootstrap.cli.options import DEFAULT_FILE, Login, with_shared_options
-from bootstrap.cli.output import finish, say
-from bootstrap.core.findings import Blocked, blocker
+from bootstrap.cli.output import finish, finish_with, say
 from bootstrap.core.text import masked, printable
+from bootstrap.run.reports import Report
 
 app = typer.Typer()
 
@@ -50,14 +49,12 @@ def adopt(
             for each in invalid.errors()
         )
         raise typer.BadParameter("\n".join(faults)) from None
-    if file.exists() and not (force or dry_run):
-        fix = "name another file with -f, or overwrite this one with --force"
-        raise Blocked(blocker("config-exists", "the file already exists", fix, file=str(file)))
+    if not (force or dry_run):
+        require_absent(file)
     found = adoption.adopt(first, file, access(options), say, name=name, bundle=bundle and seen_from(file, bundle))
     if dry_run:
         shown = masked(found.text)
         finish(options.output, found.findings, fields={"file": None, "config": shown}, text=printable(shown))
     with file.open("w" if force else "x", encoding="utf-8") as stream:
         stream.write(found.text)
-    text = f"Wrote {file}. Next: kubewright apply -f {shlex.quote(str(file))} --dry-run"
-    finish(options.output, found.findings, fields={"file": str(file)}, text=printable(text))
+    finish_with(options.output, Report(f"Wrote {file}. Next: {dry_run_of(file)}", found.findings, {"file": str(file)}))

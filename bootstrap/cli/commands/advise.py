@@ -24,7 +24,7 @@ def advise(
     output: Output = Format.TEXT,
 ) -> None:
     """Show an upgrade's path, what to do before each hop, and the CVEs that it closes."""
-    from bootstrap.knowledge import advice, asked, base, targets
+    from bootstrap.knowledge import asked, base
 
     knowledge = base.load_knowledge()
     with reading("--from"):
@@ -36,15 +36,11 @@ def advise(
             target = asked.asked_version(knowledge, to)
         if target < current:
             raise typer.BadParameter(f"{target} is older than {current}, and kubeadm cannot go back", param_hint="--to")
-    elif cve:
-        target = targets.cve_target(knowledge, current, cve, None)
-    else:
-        target = targets.fixed_target(knowledge, current, None)
-    result = advice.advise(knowledge, current, target, date.today())
-    notes = targets.cves_without_effect(knowledge, current, cve or ())
+    if not all(id.upper().startswith("CVE-") for id in cve or ()):
+        raise typer.BadParameter("write it as CVE-2021-25741", param_hint="--cve")
+    result = asked.asked_advice(knowledge, start, " ".join(cve or [to.strip()]), date.today())
+    notes = result.findings()
     if start.count(".") == 1:
         message = f"{current.branch} is taken as {current}, its newest known patch; an older one has more CVEs"
         notes.append(info("patch-assumed", message, "give --from the full version, as `kubectl version` prints it"))
-    finish(
-        output, [*result.findings(), *notes], fields=result.to_json(), text=result.text(), markdown=result.markdown()
-    )
+    finish(output, notes, fields=result.to_json(), text=result.text(), markdown=result.markdown())

@@ -1,18 +1,17 @@
 """`kubewright init`"""
 
-import os
-import shlex
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bootstrap.cli.new_file import dry_run_of, require_absent, seen_from
 from bootstrap.cli.options import DEFAULT_FILE, File, Output
-from bootstrap.cli.output import Format, finish
-from bootstrap.core.findings import Blocked, Severity, blocker
-from bootstrap.core.text import printable
+from bootstrap.cli.output import Format, finish_with
+from bootstrap.core.findings import Severity
 from bootstrap.core.versions import Minor, Version
+from bootstrap.run.reports import Report
 
 if TYPE_CHECKING:
     from bootstrap.knowledge.base import Knowledge
@@ -43,6 +42,7 @@ def init(
 ) -> None:
     """Write a short, commented config file for a new cluster."""
     from bootstrap.checks.config import check_spec
+    from bootstrap.checks.topics.skew import OLDEST_INSTALL
     from bootstrap.config.load import read_spec
     from bootstrap.config.template import new_config
     from bootstrap.knowledge.base import load_knowledge
@@ -62,15 +62,15 @@ def init(
     findings += check_spec(spec, spec.version, knowledge) if spec else []
     if faults := [f"{each.message} ({each.fix})" for each in findings if each.severity is Severity.BLOCKER]:
         raise typer.BadParameter("\n".join(faults))
-    try:
-        with file.open("wb" if force else "xb") as stream:
-            stream.write(content)
-    except FileExistsError:
-        fix = "name another file with -f, or overwrite this one with --force"
-        raise Blocked(blocker("config-exists", "the file already exists", fix, file=str(file))) from None
-    step = "Next" if control_plane else "Put your own hosts in it, then"
-    text = f"Wrote {file}. {step}: kubewright apply -f {shlex.quote(str(file))} --dry-run"
-    finish(output, findings, fields={"file": str(file)}, text=printable(text))
+    if spec and spec.version and spec.version.branch < OLDEST_INSTALL:
+        message = f"installs need {OLDEST_INSTALL} or newer; for a cluster that runs already, use `kubewright adopt`"
+        raise typer.BadParameter(message, param_hint="--kubernetes-version")
+    if not force:
+        require_absent(file)
+    with file.open("wb" if force else "xb") as stream:
+        stream.write(content)
+    text = f"Wrote {file}. {'Next' if control_plane else 'Put your own hosts in it, then'}: {dry_run_of(file)}"
+    finish_with(output, Report(text, findings, {"file": str(file)}))
 
 
 def _hosts(texts: list[str], flag: str) -> list[str]:
@@ -89,9 +89,3 @@ def _version(text: str | None, knowledge: "Knowledge") -> Version | str | None:
     with suppress(ValueError):
         return knowledge.newest_patch(Minor.parse(text) if text else knowledge.newest_minor) or text
     return text
-
-
-def seen_from(file: Path, bundle: Path) -> Path:
-    """The flag is relative to the working folder, but the field to the file's."""
-    as_typed = bundle.is_absolute() or bundle.parts[:1] == ("~",)
-    return bundle if as_typed else Path(os.path.relpath(bundle, file.parent.resolve()))

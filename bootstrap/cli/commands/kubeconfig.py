@@ -4,8 +4,7 @@ from typing import Annotated
 import typer
 
 from bootstrap.cli.options import Reading, with_shared_options
-from bootstrap.cli.output import Format, finish
-from bootstrap.core.text import printable
+from bootstrap.cli.output import Format, finish, finish_with
 
 app = typer.Typer()
 
@@ -20,17 +19,14 @@ def kubeconfig(
 ) -> None:
     """Print the administrator's kubeconfig, with an address that works from here."""
     from bootstrap.cli.hosts import controller
-    from bootstrap.core.markdown import escaped, fenced
-    from bootstrap.core.private import private_file
+    from bootstrap.core.markdown import fenced
     from bootstrap.run.kubeconfig import fetch_kubeconfig
+    from bootstrap.run.reports.cluster import save_kubeconfig
 
     with controller(options) as cluster:
+        if out:
+            finish_with(options.output, save_kubeconfig(cluster, out))
         text = fetch_kubeconfig(cluster.spec, cluster.look(), cluster.connections)
-    if out:
-        with private_file(out) as file:
-            file.write(text.encode())
-        done = printable(f"Wrote {out}")
-        finish(options.output, fields={"file": str(out)}, text=done, markdown=escaped(done))
     if options.output is not Format.TEXT:
         finish(options.output, fields={"kubeconfig": text}, markdown=fenced(text))
     # Not through the console, which would wrap the long lines.

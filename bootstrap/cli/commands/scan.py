@@ -1,8 +1,8 @@
 """`kubewright scan`."""
 
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -11,9 +11,6 @@ from bootstrap.cli.output import finish
 from bootstrap.core.findings import Finding, waive
 from bootstrap.core.text import counted
 from bootstrap.core.versions import Minor, Version
-
-if TYPE_CHECKING:
-    from bootstrap.core.api import KubeApi
 
 app = typer.Typer()
 
@@ -55,12 +52,18 @@ def scan(
     if cluster:
         if not (file or kubeconfig or context) and DEFAULT_FILE.exists():
             file = DEFAULT_FILE
-        with (
-            _over_ssh(Reading(**vars(login), file=file), waivers)
-            if file
-            else _by_kubeconfig(kubeconfig, context) as api
-        ):
-            findings += scan_cluster(api, minor, knowledge)
+        if file:
+            from bootstrap.cli.hosts import controller
+
+            with controller(Reading(**vars(login), file=file)) as hosts:
+                waivers += hosts.spec.cluster.ignore
+                findings += scan_cluster(hosts.api(), minor, knowledge, hosts.spec.addons)
+        else:
+            from bootstrap.scan.http_api import connect
+            from bootstrap.scan.kubeconfig import default_kubeconfigs, read_login
+
+            with connect(read_login([kubeconfig] if kubeconfig else default_kubeconfigs(), context)) as api:
+                findings += scan_cluster(api, minor, knowledge)
         scanned.append("the cluster")
     findings += newer_than_data(knowledge, Version(*minor, 0))
     # `knowledge update` moves the other tables on, but not this one.
@@ -91,19 +94,3 @@ def _check_usage(paths: bool, cluster: bool, *, over_ssh: bool, by_kubeconfig: b
         raise typer.BadParameter("give either -f or a kubeconfig, not both")
     if not (paths or cluster):
         raise typer.BadParameter("name files or folders, - for standard input, or --cluster")
-
-
-def _over_ssh(options: Reading, waivers: list[str]) -> "AbstractContextManager[KubeApi]":
-    """Adds the file's own waivers to `waivers`."""
-    from bootstrap.cli.hosts import cluster_api
-    from bootstrap.config.load import load_spec
-
-    waivers += load_spec(options.file).cluster.ignore
-    return cluster_api(options)
-
-
-def _by_kubeconfig(file: Path | None, context: str | None) -> "AbstractContextManager[KubeApi]":
-    from bootstrap.scan.http_api import connect
-    from bootstrap.scan.kubeconfig import default_kubeconfigs, read_login
-
-    return connect(read_login([file] if file else default_kubeconfigs(), context))

@@ -1,10 +1,7 @@
-from contextlib import suppress
-
 import typer
 
 from bootstrap.cli.options import Reading, with_shared_options
 from bootstrap.cli.output import finish
-from bootstrap.core.findings import Blocked
 
 app = typer.Typer()
 
@@ -15,15 +12,11 @@ def status(options: Reading) -> None:
     """Show each node's versions, health and CVEs, etcd, certificates, and the next upgrade."""
     from bootstrap.cli.hosts import controller
     from bootstrap.cli.statuses import status_markdown, status_text
-    from bootstrap.knowledge.base import load_knowledge
+    from bootstrap.run.reports.cluster import knowledge_at_hand
     from bootstrap.run.status import cluster_status
 
     with controller(options) as cluster:
-        knowledge = None
-        # A bundle may carry newer data, but one that was moved away must not hide the cluster.
-        with suppress(Blocked):
-            knowledge = cluster.source.knowledge
-        found = cluster_status(cluster.spec, cluster.look(), knowledge or load_knowledge())
+        found = cluster_status(cluster.spec, cluster.look(), knowledge_at_hand(cluster))
     finish(
         options.output, found.findings, fields=found.to_json(), text=status_text(found), markdown=status_markdown(found)
     )

@@ -1,12 +1,10 @@
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from bootstrap.cli.options import Reading, with_shared_options
-from bootstrap.cli.output import finish
-from bootstrap.core.text import printable
+from bootstrap.cli.output import finish_with
 
 app = typer.Typer()
 
@@ -24,12 +22,7 @@ def support_bundle(
 ) -> None:
     """Pack the config, facts, plan, run records and logs, with secrets taken out."""
     from bootstrap.cli.hosts import controller
-    from bootstrap.core.markdown import escaped
-    from bootstrap.plan.goals import Apply, Upgrade
-    from bootstrap.run.support import write_support_bundle
+    from bootstrap.run.reports import cluster as reports
 
     with controller(options) as cluster:
-        path = out or Path(f"{cluster.spec.cluster.name}-support-{datetime.now(UTC):%Y%m%d-%H%M%S}.tar.gz")
-        gaps = write_support_bundle(cluster, Upgrade(to) if to else Apply(), path)
-    done = printable(f"Wrote {path}. It names your hosts and holds their logs: look through it before you send it.")
-    finish(options.output, gaps, fields={"file": str(path)}, text=done, markdown=escaped(done))
+        finish_with(options.output, reports.support_bundle(cluster, to, out))

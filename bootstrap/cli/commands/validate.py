@@ -3,10 +3,10 @@
 import typer
 
 from bootstrap.cli.options import DEFAULT_FILE, File, Ignore, Output
-from bootstrap.cli.output import Format, finish
+from bootstrap.cli.output import Format, finish, finish_with
 from bootstrap.core.findings import Severity
-from bootstrap.core.markdown import escaped
-from bootstrap.core.text import counted, printable
+from bootstrap.core.text import counted
+from bootstrap.run.reports import Report
 
 app = typer.Typer()
 
@@ -30,5 +30,5 @@ def validate(file: File = DEFAULT_FILE, ignore: Ignore = None, output: Output = 
         verdict = f"is valid: {spec.cluster.name}, {counted(len(spec.nodes), 'host')}"
     else:
         verdict = "is valid, but has no Cluster document, so it names no hosts"
-    title = printable(f"{file} {verdict} (data of {knowledge.date})")
-    finish(output, findings, fields={"knowledgeDate": str(knowledge.date)}, text=title, markdown=escaped(title))
+    title = f"{file} {verdict} (data of {knowledge.date})"
+    finish_with(output, Report(title, findings, {"knowledgeDate": str(knowledge.date)}))
