@@ -15,6 +15,7 @@ from typing import Any
 
 from bootstrap.artifacts.source import CachedFile
 from bootstrap.core.folders import cache_folder
+from bootstrap.core.private import private_file
 
 CHUNK = 1 << 20
 
@@ -72,9 +73,8 @@ class Cache:
     def note(self, site: str, name: str, value: Any) -> None:
         path = self._note_path(site, name)
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:
-            json.dump([name, value], file)
-        Path(file.name).replace(path)
+        with private_file(path) as file:
+            file.write(json.dumps([name, value]).encode())
 
     def noted(self, site: str, name: str) -> Any:
         return _read_notes([self._note_path(site, name)]).get(name)

@@ -28,6 +28,7 @@ _ACCEPT = {"Accept": ", ".join((oci.OCI_INDEX, oci.DOCKER_INDEX, oci.OCI_MANIFES
 class _Platform(Record):
     os: str = ""
     architecture: str = ""
+    variant: str = ""
 
     def __str__(self) -> str:
         return f"{self.os}/{self.architecture}"
@@ -52,8 +53,8 @@ class _Token(BaseModel):
 
 
 class Repository:
-    def __init__(self, web: Web, mirrors: Mirrors, server: str, name: str) -> None:
-        self._web, self._mirrors, self._server = web, mirrors, server
+    def __init__(self, web: Web, mirrors: Mirrors, server: str, name: str, *, to_push: bool = False) -> None:
+        self._web, self._mirrors, self._server, self._to_push = web, mirrors, server, to_push
         self.url = f"{api_root(server)}/{name}"
         self._authorization: dict[str, str] = {}
 
@@ -63,10 +64,10 @@ class Repository:
         target = Reference.parse(image.name).target
         content, manifest = self._manifest(target)
         if manifest.manifests is not None:
-            entry = next((entry for entry in manifest.manifests if str(entry.platform) == wanted), None)
-            if entry is None:
+            if not (entries := [entry for entry in manifest.manifests if str(entry.platform) == wanted]):
                 raise self._other_platforms(entry.platform for entry in manifest.manifests)
-            content, manifest = self._manifest(entry.digest)
+            # The lowest variant runs on every processor: amd64/v3 does not.
+            content, manifest = self._manifest(min(entries, key=lambda entry: entry.platform.variant).digest)
         if manifest.config is None:
             raise TransferError(Cause.UNEXPECTED, self.url, f"{target} is neither an OCI nor a Docker schema 2 image")
         config = self._checked(read(self.blob(manifest.config)), manifest.config.digest)
@@ -123,41 +124,47 @@ class Repository:
         self, method: str, url: str, headers: Mapping[str, str], body: Callable[[], Any] = lambda: None
     ) -> Iterator[httpx.Response]:
         """Answers one challenge, so a token that has expired or lacks a right is replaced."""
+        authorization = self._authorization if self._is_own(httpx.URL(url)) else {}
         for may_answer in (True, False):
-            sent = {**headers, **(self._authorization if self._is_own(httpx.URL(url)) else {})}
             with self._web.request(
-                method, url, headers=sent, content=body(), follow_redirects=method != "PUT"
+                method, url, headers={**headers, **authorization}, content=body(), follow_redirects=method != "PUT"
             ) as response:
-                # A host that a redirect led to is given no credentials, even if it asks.
-                if not (may_answer and response.status_code == 401 and self._is_own(response.url)):
+                if not (may_answer and response.status_code == 401):
                     yield response
                     return
-            self._answer(response.headers.get("WWW-Authenticate", ""))
+            url, challenge = str(response.url), response.headers.get("WWW-Authenticate", "")
+            if self._is_own(response.url):
+                authorization = self._authorization = self._answer(challenge, login_for(self._mirrors, self._server))
+            else:
+                # A gateway may redirect to another registry, which is given no credentials, only its own guest token.
+                authorization = self._answer(challenge, None)
 
     def _is_own(self, url: httpx.URL) -> bool:
         own = httpx.URL(self.url)
         return url.netloc == own.netloc and url.scheme in (own.scheme, "https")
 
-    def _answer(self, challenge: str) -> None:
+    def _answer(self, challenge: str, login: Login | None) -> dict[str, str]:
         scheme, _, rest = challenge.partition(" ")
-        login = login_for(self._mirrors, self._server)
-        if scheme.lower() == "bearer":
-            fields = parse_keqv_list([field for field in parse_http_list(rest) if re.match(r"\w+=.", field)])
-            self._authorization = {"Authorization": f"Bearer {self._token(fields, login)}"}
-        elif login:
-            self._authorization = _basic(login)
+        if scheme.lower() != "bearer":
+            return _basic(login)
+        fields = parse_keqv_list([field for field in parse_http_list(rest) if re.match(r"\w+=.", field)])
+        return {"Authorization": f"Bearer {self._token(fields, login)}"}
 
     def _token(self, challenge: Mapping[str, str], login: Login | None) -> str:
         realm = challenge.get("realm", "")
         if login and self.url.startswith("https:") and not realm.startswith("https:"):
             raise TransferError(Cause.TLS, self.url, f"the registry wants the password sent to {realm}, without TLS")
-        query = {key: challenge[key] for key in ("service", "scope") if key in challenge}
+        query = {"scope": f"repository:{self.url.partition('/v2/')[2]}:pull"}
+        query |= {key: challenge[key] for key in ("service", "scope") if key in challenge}
+        # Google's registry answers an upload that has a token for pulling with 403, and no new challenge.
+        if self._to_push and query["scope"].endswith(":pull"):
+            query["scope"] += ",push"
         if login and login[0] == IDENTITY_TOKEN:
             form = query | {"grant_type": "refresh_token", "refresh_token": login[1], "client_id": "kubewright"}
             answer = read(lambda _: self._web.request("POST", realm, data=form, follow_redirects=False))
         else:
             url = f"{realm}{'&' if '?' in realm else '?'}{urlencode(query)}"
-            answer = read(lambda _: self._web.request("GET", url, headers=_basic(login) if login else {}))
+            answer = read(lambda _: self._web.request("GET", url, headers=_basic(login)))
         granted = self._parsed(_Token, answer)
         return granted.token or granted.access_token
 
@@ -178,5 +185,5 @@ class Repository:
         return TransferError(Cause.ARCHITECTURE, self.url, f"the image is built only for {', '.join(names)}")
 
 
-def _basic(login: Login) -> dict[str, str]:
-    return {"Authorization": f"Basic {base64.b64encode(':'.join(login).encode()).decode()}"}
+def _basic(login: Login | None) -> dict[str, str]:
+    return {"Authorization": f"Basic {base64.b64encode(':'.join(login).encode()).decode()}"} if login else {}

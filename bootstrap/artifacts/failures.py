@@ -20,16 +20,17 @@ class Cause(Enum):
     NOT_FOUND = auto()
     ARCHITECTURE = auto()
     RATE_LIMIT = auto()
+    UPLOAD = auto()
     CHECKSUM = auto()
     BROKEN_OFF = auto()
     UNEXPECTED = auto()
 
 
 class TransferError(Exception):
-    def __init__(self, cause: Cause, url: str, detail: str, *, retry_after: float = 0) -> None:
+    def __init__(self, cause: Cause, url: str, detail: str, *, status: int = 0, retry_after: float = 0) -> None:
         # A query may hold a signed token.
         self.url = masked(url.partition("?")[0])
-        self.cause, self.detail, self.retry_after = cause, masked(detail), retry_after
+        self.cause, self.detail, self.status, self.retry_after = cause, masked(detail), status, retry_after
         super().__init__(f"{self.url}: {self.detail}")
 
     @property
@@ -88,6 +89,9 @@ def _finding(action: str, error: TransferError) -> Finding:
         case Cause.RATE_LIMIT:
             fix = f"log in to {site} or wait, then run the command again: what was fetched is kept"
             return blocker("transfer-rate-limited", message, fix)
+        case Cause.UPLOAD:
+            fix = f"check that {site} is no read-only registry or pull-through cache, and its proxy's limit on uploads"
+            return blocker("transfer-upload-refused", message, fix)
         case Cause.CHECKSUM:
             fix = f"run the command again; if it repeats, {site} or a proxy holds a damaged copy that must be replaced"
             return blocker("transfer-checksum", message, fix)

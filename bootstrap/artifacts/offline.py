@@ -7,7 +7,7 @@ from bootstrap.artifacts.archives import Archives
 from bootstrap.artifacts.cache import Cache, file_chunks
 from bootstrap.artifacts.needs import KUBERNETES_BINARIES, Artifact, Image, Needs
 from bootstrap.artifacts.oci import Descriptor, StoredImage
-from bootstrap.artifacts.parallel import each
+from bootstrap.artifacts.parallel import each, failures_of
 from bootstrap.artifacts.references import Reference
 from bootstrap.artifacts.registries import mirrors_of, registry_url
 from bootstrap.artifacts.release_tags import tags_unknown
@@ -61,11 +61,7 @@ class CacheSource:
         raise tags_unknown(version, "--offline forbids asking upstream", _FIX)
 
     def check(self, needs: Needs) -> list[Finding]:
-        try:
-            each(self.obtain, needs.listed)
-        except Blocked as blocked:
-            return list(blocked.findings)
-        return []
+        return failures_of(self.obtain, needs.listed)
 
     def holds(self, need: Artifact | Image) -> bool:
         with suppress(Blocked):

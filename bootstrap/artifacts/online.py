@@ -14,7 +14,7 @@ from bootstrap.artifacts.failures import Cause, TransferError, explained
 from bootstrap.artifacts.needs import Artifact, Image, Needs
 from bootstrap.artifacts.oci import StoredImage
 from bootstrap.artifacts.offline import CacheSource
-from bootstrap.artifacts.parallel import each
+from bootstrap.artifacts.parallel import each, failures_of
 from bootstrap.artifacts.references import Reference
 from bootstrap.artifacts.registries import mirrors_of
 from bootstrap.artifacts.release_tags import CONSTANTS, tags_from_kubeadm, tags_in_constants, tags_unknown
@@ -24,14 +24,13 @@ from bootstrap.artifacts.source import CachedFile, Kind, Progress
 from bootstrap.artifacts.web import Opener, Web, download, require_served
 from bootstrap.config.spec import Spec
 from bootstrap.core.findings import Blocked, Finding
+from bootstrap.core.machines import ARCHITECTURES
 from bootstrap.core.text import masked
 from bootstrap.core.versions import Version
 from bootstrap.knowledge.base import ImageTags
 
 LABEL_SECONDS = 3.5
 """Leaves room to start the program and still fall back within 5 s."""
-
-_MACHINES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
 class OnlineSource:
@@ -85,7 +84,7 @@ class OnlineSource:
             tags = tags_in_constants(self._web.text(url), version)
         except TransferError as error:
             reason = f"its constants.go cannot be read ({error})"
-        if not tags and sys.platform == "linux" and (arch := _MACHINES.get(platform.machine())):
+        if not tags and sys.platform == "linux" and (arch := ARCHITECTURES.get(platform.machine())):
             with suppress(Blocked):
                 kubeadm = self.file(Artifact("kubeadm", str(version), arch))
                 tags = tags_from_kubeadm(kubeadm.path, version, self.local.cache.scratch())
@@ -96,11 +95,7 @@ class OnlineSource:
         return tags
 
     def check(self, needs: Needs) -> list[Finding]:
-        try:
-            each(self._require_served, needs.listed)
-        except Blocked as blocked:
-            return list(blocked.findings)
-        return []
+        return failures_of(self._require_served, needs.listed)
 
     def obtain(self, need: Artifact | Image) -> None:
         """Put it in the cache, from where `local` hands it out."""

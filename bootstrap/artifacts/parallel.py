@@ -18,9 +18,11 @@ _SAID_ONCE = {
     "registry-credentials-unreadable",
     "transfer-dns",
     "transfer-proxy",
+    "transfer-rate-limited",
     "transfer-refused",
     "transfer-timeout",
     "transfer-tls",
+    "transfer-upload-refused",
 }
 
 
@@ -39,6 +41,14 @@ def each(work: Callable[[Item], Result], items: Collection[Item]) -> list[Result
     if failed := [finding for outcome in outcomes if isinstance(outcome, Blocked) for finding in outcome.findings]:
         raise Blocked(*_folded(failed))
     return [outcome for outcome in outcomes if not isinstance(outcome, Blocked)]
+
+
+def failures_of(work: Callable[[Item], object], items: Collection[Item]) -> list[Finding]:
+    try:
+        each(work, items)
+    except Blocked as blocked:
+        return list(blocked.findings)
+    return []
 
 
 def _folded(findings: list[Finding]) -> list[Finding]:

@@ -12,9 +12,8 @@ from bootstrap.artifacts.failures import Cause, TransferError
 from bootstrap.artifacts.needs import PACKAGE_DEPENDENCIES, Artifact
 from bootstrap.artifacts.sites import Published
 from bootstrap.artifacts.web import Web, read
+from bootstrap.core.machines import ARCHITECTURES
 from bootstrap.core.versions import Version
-
-_RPM_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
 class _Package(NamedTuple):
@@ -33,7 +32,7 @@ def published_package(web: Web, site: str, artifact: Artifact) -> Published:
         listed = list((_debs if form == "deb" else _rpms)(web, repository))
     except TransferError as error:
         # Upstream's CDN answers 403 for a repository that does not exist, and it has none before 1.24.
-        if error.detail.endswith("HTTP 403"):
+        if error.status == 403:
             raise TransferError(Cause.NOT_FOUND, repository, "there is no such repository, HTTP 403") from error
         raise
     matches = [
@@ -68,7 +67,7 @@ def _rpms(web: Web, repository: str) -> Iterator[_Package]:
         yield _Package(
             package.findtext("{*}name", ""),
             "-".join(_attribute(package, "{*}version", key) for key in ("ver", "rel")),
-            _RPM_ARCHITECTURES.get(package.findtext("{*}arch", ""), ""),
+            ARCHITECTURES.get(package.findtext("{*}arch", ""), ""),
             _attribute(package, "{*}location", "href"),
             package.findtext("{*}checksum[@type='sha256']", ""),
         )

@@ -66,9 +66,10 @@ def _fall_back(label: str, why: str, source: Source, installed: Version | None, 
             return Resolved(version, info("version-fallback", message, _pin(version)))
     others = ", ".join(f"{version}" for version in dict.fromkeys(version for version, _ in stored + on_hosts))
     message = f"{why}; no version at hand fits {label}" + (f" (there is {others})" if others else "")
-    fix = f"name a full version, or bring a bundle made by: kubewright bundle create --version {label}"
+    option = f"--from {running} --to" if running else "--version"
+    fix = f"name a full version, or bring a bundle made by: kubewright bundle create {option} {label}"
     raise Blocked(blocker("version-unresolved", message, fix))
 
 
 def _pin(version: Version) -> str:
-    return f"to get the same every time, write kubernetesVersion: {version.tag}"
+    return f"to get the same every time, name the full version, {version.tag}"

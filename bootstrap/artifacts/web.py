@@ -1,11 +1,13 @@
 """HTTP from the controller: proxies, a private CA, retries of what is transient, and downloads that resume."""
 
+import json
 import socket
 import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,6 +23,7 @@ Opener = Callable[[Mapping[str, str]], AbstractContextManager[httpx.Response]]
 PAUSES = (0.5, 2.0, 6.0)
 _LONGEST_PAUSE = 60
 _DOCUMENT_LIMIT = 16 << 20
+_COMPLAINT_LIMIT = 4096
 _PROGRESS_SECONDS = 3
 
 
@@ -63,6 +66,8 @@ class Web:
                         follow_redirects=True,
                         timeout=httpx.Timeout(60, connect=10, pool=None),
                         headers={"User-Agent": "kubewright", "Accept-Encoding": "identity"},
+                        # Harbor takes a client that returns its cookie for a browser, and refuses its uploads.
+                        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
                     )
                 except (ValueError, ImportError, httpx.InvalidURL) as error:
                     raise TransferError(Cause.PROXY, url, f"a proxy variable cannot be used: {error}") from error
@@ -81,15 +86,18 @@ class Web:
         return context
 
 
-def retried(attempt: Callable[[], Result]) -> Result:
-    for pause in PAUSES:
+def retried(attempt: Callable[[], Result], reached: Callable[[], int] = lambda: 0) -> Result:
+    """The tries are counted anew after one that has `reached` further than any before it."""
+    pauses, furthest = list(PAUSES), reached()
+    while True:
         try:
             return attempt()
         except TransferError as error:
-            if not error.transient or error.retry_after > _LONGEST_PAUSE:
+            if reached() > furthest:
+                pauses, furthest = list(PAUSES), reached()
+            if not (pauses and error.transient) or error.retry_after > _LONGEST_PAUSE:
                 raise
-            time.sleep(max(pause, error.retry_after))
-    return attempt()
+            time.sleep(max(pauses.pop(0), error.retry_after))
 
 
 def require_success(response: httpx.Response) -> None:
@@ -100,16 +108,22 @@ def require_success(response: httpx.Response) -> None:
         cause, detail = Cause.CREDENTIALS, "access is denied"
     elif status in (404, 410):
         cause, detail = Cause.NOT_FOUND, "there is no such file or tag"
+    elif status in (405, 413):
+        cause, detail = Cause.UPLOAD, "it takes no such request" if status == 405 else "the upload is too large for it"
     elif status == 407:
         cause, detail = Cause.PROXY, "the proxy wants credentials"
     elif status == 429:
-        cause, detail = Cause.RATE_LIMIT, "the rate limit is used up"
+        cause, detail = Cause.RATE_LIMIT, "the rate limit is used up" + (f" for {wait} s" if wait.isdecimal() else "")
     elif status in (408, 500, 502, 503, 504):
         cause, detail = Cause.BROKEN_OFF, "the server is failing"
     else:
         cause, detail = Cause.UNEXPECTED, "the request was not accepted"
     retry_after = int(wait) if wait.isdecimal() else 0
-    raise TransferError(cause, str(response.url), f"{detail}, HTTP {status}", retry_after=retry_after)
+    detail += f", HTTP {status}"
+    # Only a registry's own words tell a full quota or a missing project from a wrong password.
+    with suppress(ValueError, LookupError, TypeError, httpx.RequestError):
+        detail += f": {json.loads(next(response.iter_raw(_COMPLAINT_LIMIT), b''))['errors'][0]['message'][:200]}"
+    raise TransferError(cause, str(response.url), detail, status=status, retry_after=retry_after)
 
 
 def read(opener: Opener) -> bytes:
@@ -141,8 +155,11 @@ def require_served(opener: Opener) -> None:
 def download(opener: Opener, partial: Path, progress: Callable[[str], None]) -> None:
     """Complete `partial`, going on from the bytes that it has."""
 
+    def size() -> int:
+        return partial.stat().st_size if partial.exists() else 0
+
     def attempt() -> None:
-        have = partial.stat().st_size if partial.exists() else 0
+        have = size()
         with opener({"Range": f"bytes={have}-"} if have else {}) as response:
             if have and response.status_code == 416:
                 return
@@ -156,7 +173,7 @@ def download(opener: Opener, partial: Path, progress: Callable[[str], None]) -> 
                         progress(f"{file.tell() >> 20}{total} MB")
                         said = time.monotonic()
 
-    retried(attempt)
+    retried(attempt, size)
 
 
 def _classified(error: httpx.RequestError) -> TransferError:

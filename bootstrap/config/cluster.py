@@ -143,7 +143,7 @@ class Cluster(Section):
     """The other hosts. With none, pods run on the control planes."""
     bundle: values.File | None = None
     """The offline bundle to install from. Leave out when online."""
-    bundle_signers: tuple[str, ...] = ()
+    bundle_signers: tuple[values.PublicKey, ...] = ()
     """SSH public keys. If given, the bundle must be signed by one of them."""
     network: Literal["routed", "none"] = "routed"
     """`none` leaves the pod network to a CNI that comes as add-on documents, or is already there."""

@@ -87,3 +87,12 @@ Url = Annotated[str, _matching(r"https?://[^\s/]+\S*", "a URL", "start it with h
 ProxyUrl = Annotated[
     str, _matching(r"(https?|socks5h?)://[^\s/]+/?", "a URL", "write it like http://proxy.example.com:3128")
 ]
+PublicKey = Annotated[
+    str,
+    BeforeValidator(lambda text: text.strip() if isinstance(text, str) else text),
+    _matching(
+        r"(ssh|ecdsa|sk)-\S+ +AAAA[A-Za-z0-9+/]{40,}=*( .*)?",
+        "an SSH public key",
+        "paste the whole line from the key's .pub file, such as `ssh-ed25519 AAAAC3Nza...`",
+    ),
+]

@@ -1,4 +1,4 @@
-"""Files on the controller that hold secrets."""
+"""Files on the controller that no one else may read, or see half written."""
 
 import os
 import tempfile

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import yaml
 
 from bootstrap.core.findings import Blocked, Finding, blocker, warning
+from bootstrap.core.private import private_file
 from bootstrap.core.text import masked
 from bootstrap.core.versions import Minor
 from bootstrap.knowledge.base import Knowledge, load_knowledge, newest_of
@@ -167,12 +168,9 @@ def _store(copy: Copy, names: Iterable[str], today: date) -> Knowledge:
 
 
 def _replace(tables: dict[str, Table]) -> None:
-    file = updated_file()
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=file.parent) as folder:
-        draft = Path(folder) / file.name
-        draft.write_bytes(pack(tables))
-        draft.replace(file)
+    updated_file().parent.mkdir(parents=True, exist_ok=True)
+    with private_file(updated_file()) as file:
+        file.write(pack(tables))
 
 
 @contextmanager

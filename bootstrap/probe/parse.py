@@ -13,10 +13,9 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from bootstrap.core.documents import mapping_in
+from bootstrap.core.machines import ARCHITECTURES
 from bootstrap.core.versions import Version
 from bootstrap.probe import host
-
-ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 # Old kubeadm releases gave their CAs the serial number 0. Hosts are parsed in threads, where catch_warnings is unsafe.
 warnings.filterwarnings("ignore", "Parsed a (negative )?serial number", module=__name__)

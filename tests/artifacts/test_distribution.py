@@ -63,6 +63,16 @@ def test_image_of_another_architecture_is_refused(upstream, source_for, index):
     assert (finding.id, "only for linux/arm64" in finding.message) == ("image-wrong-architecture", True)
 
 
+def test_the_variant_that_every_processor_runs_is_pulled(upstream, source_for):
+    entries = []
+    for variant in ("v3", "", "v2"):
+        upstream.image("pause", "3.10", ["amd64"], text=f"variant {variant}.")
+        (entry,) = json.loads(upstream.files["/v2/pause/manifests/3.10"])["manifests"]
+        entries.append(entry | {"platform": entry["platform"] | {"variant": variant}})
+    upstream.files["/v2/pause/manifests/3.10"] = json.dumps({"manifests": entries}).encode()
+    assert b"variant ." in pull(source_for())
+
+
 def test_manifest_must_have_the_digest_asked_for(upstream, source_for):
     digest = upstream.image("pause", "3.10")
     upstream.files[f"/v2/pause/manifests/{digest}"] += b" "
@@ -125,6 +135,23 @@ def test_redirect_to_another_host_carries_no_credentials(upstream, serve, source
     finding = refusal(pull, source_for(registry=registry))
     assert (finding.id, "t0ken" in finding.message) == ("transfer-credentials", False)
     assert {request.headers["Authorization"] for request in storage.seen} == {None}
+
+
+def test_redirect_to_another_registry_is_followed_with_that_ones_guest_token(upstream, serve, source_for):
+    (other := serve()).image("pause", "3.10")
+
+    def guard(request):
+        if request.path == "/token":
+            allowed = parse_qs(request.query)["scope"] == ["repository:pause:pull"]
+            return Answer(200, b'{"token": "guest"}') if allowed else Answer(400)
+        if request.headers["Authorization"] != "Bearer guest":
+            return Answer(401, headers=[("WWW-Authenticate", f'Bearer realm="{other.url}/token"')])
+        return None
+
+    other.intercept = guard
+    upstream.intercept = lambda request: Answer(307, headers=[("Location", other.url + request.path)])
+    assert pull(source_for(registry=f"http://ops:s3cret@{upstream.host}"))
+    assert {request.headers["Authorization"] for request in other.seen} == {None, "Bearer guest"}
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,15 @@ import socket
 import ssl
 import subprocess
 import tarfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from bootstrap.artifacts.needs import Artifact, Image, Needs, packages
+from bootstrap.artifacts.online import OnlineSource
+from bootstrap.config.load import load_spec
 from bootstrap.core.folders import cache_folder
 from bootstrap.core.versions import Version
 from bootstrap.knowledge.base import ImageTags
@@ -76,6 +79,39 @@ def test_broken_download_resumes(upstream, path, source_for):
     answering(upstream, path, Answer(200, upstream.files[path], cut_at=100))
     assert source_for().file(KUBEADM).path.read_bytes() == upstream.files[path]
     assert [request.headers["Range"] for request in upstream.asked_for(path)] == [None, "bytes=100-"]
+
+
+def test_download_that_keeps_breaking_but_gains_each_time_is_finished(upstream, path, source_for):
+    content = upstream.files[path]
+    answering(upstream, path, *(Answer(206, content[start:], cut_at=40) for start in range(0, 320, 40)))
+    assert source_for().file(KUBEADM).path.read_bytes() == content
+
+
+def test_progress_says_how_much_of_a_file_has_come(upstream, tmp_path, monkeypatch):
+    monkeypatch.setattr("bootstrap.artifacts.web._PROGRESS_SECONDS", -1)
+    upstream.binary("kubeadm", "1.33.4", content=bytes(2 << 20))
+    OnlineSource(load_spec(upstream.write_config(tmp_path / "c.yaml")), (said := []).append).file(KUBEADM)
+    assert (said[0], said[-1]) == (f"fetching {KUBEADM}", f"fetching {KUBEADM}: 2 of 2 MB")
+
+
+def test_files_are_asked_for_at_once(upstream, source_for):
+    names = ("kubeadm", "kubelet", "kubectl")
+    paths, together = [upstream.binary(name, "1.33.4") for name in names], threading.Barrier(3, timeout=10)
+
+    def wait_for_the_others(request):
+        if request.path in paths:
+            together.wait()
+
+    upstream.intercept = wait_for_the_others
+    assert source_for().check(Needs(frozenset(Artifact(name, "1.33.4", "amd64") for name in names))) == []
+
+
+def test_file_mirrors_password_does_not_follow_a_redirect(upstream, path, serve, source_for):
+    (storage := serve()).files = upstream.files
+    upstream.intercept = lambda request: Answer(302, headers=[("Location", storage.url + request.path)])
+    assert source_for(url=f"http://ops:s3cret@{upstream.host}").file(KUBEADM).size
+    assert all(request.headers["Authorization"] for request in upstream.seen)
+    assert {request.headers["Authorization"] for request in storage.seen} == {None}
 
 
 def test_server_that_ignores_ranges_still_gives_the_file(upstream, path, source_for):

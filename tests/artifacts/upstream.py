@@ -175,7 +175,7 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._send(Answer(200, content))
 
-    do_POST = do_GET
+    do_HEAD = do_POST = do_PUT = do_GET
 
     def _send(self, answer):
         self.send_response(answer.status)

@@ -70,6 +70,7 @@ def test_names_aliases_and_addresses_are_hosts(address):
         ("network: flannel", "one of routed, none"),
         ("bundle: 1.30", 'in quotes: "1.30"'),
         ("bundle: ''", "a path"),
+        ("bundleSigners: [~/.ssh/id_ed25519.pub]", "the whole line from the key's .pub file"),
         ("bundle: ~nobody-here/b.tar", "no user has that name"),
         ("mirrors: {kubernetes: files.test}", "https://"),
         ("versions: {runc: 1.20}", "reads 1.20 as a number"),

@@ -13,9 +13,11 @@ from bootstrap.artifacts.resolve import resolve_version
 from bootstrap.artifacts.source import Source
 from bootstrap.config.spec import Spec
 from bootstrap.core.findings import Finding
-from bootstrap.core.versions import Version
+from bootstrap.core.versions import Minor, Version
 from bootstrap.knowledge.base import ImageTags
 from bootstrap.knowledge.targets import fixed_target, hops
+
+_FIRST_PACKAGES = Minor(1, 24)
 
 
 def chosen_versions(
@@ -27,10 +29,12 @@ def chosen_versions(
     versions = {each.version for each in resolved}
     if to:
         start = max(versions)
+        online = source.kind == "online"
         if to == "fixed":
-            target = fixed_target(source.knowledge, start, None if source.kind == "online" else source.versions())
+            target = fixed_target(source.knowledge, start, None if online else source.versions())
         else:
-            resolved.append(resolve_version(to, source, installed=None, running=None))
+            # Online, a look-up that fails must not fall back on `start`, and leave a bundle with no upgrade in it.
+            resolved.append(resolve_version(to, source, installed=None, running=None if online else start))
             target = resolved[-1].version
         versions.update(hops(start, target, source.versions()))
     return tuple(map(str, sorted(versions))), [each.finding for each in resolved if each.finding]
@@ -49,9 +53,11 @@ def contents(spec: Spec, request: Request, tags: Mapping[Version, ImageTags]) ->
         tools = [*needs.KUBERNETES_BINARIES, "cni-plugins", "containerd", "runc"]
         if version.branch <= needs.LAST_MINOR_WITH_CRICTL:
             tools.append("crictl")
+        # An upgrade installs no package of the release that it starts from, and upstream may have none.
+        forms = () if version == min(tags) < max(tags) and version.branch < _FIRST_PACKAGES else request.packages
         for arch in request.architectures:
             files.update(needs.tool(spec, name, arch, version) for name in tools)
-            files.update(package for form in request.packages for package in needs.packages(form, arch, version))
+            files.update(package for form in forms for package in needs.packages(form, arch, version))
             if images.etcd:
                 files.add(needs.etcd_tools(images.etcd, arch))
     return Needs(frozenset(files), frozenset(Image(name, arch) for name in names for arch in request.architectures))

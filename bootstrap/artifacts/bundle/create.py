@@ -8,7 +8,8 @@ from pathlib import Path
 from bootstrap.artifacts.bundle import manifest as layout
 from bootstrap.artifacts.bundle.contents import contents
 from bootstrap.artifacts.bundle.manifest import Manifest, Part, Request, Tags
-from bootstrap.artifacts.bundle.signing import sign
+from bootstrap.artifacts.bundle.reader import Bundle
+from bootstrap.artifacts.bundle.signing import required_signers, sign
 from bootstrap.artifacts.bundle.wheels import gather_wheels
 from bootstrap.artifacts.cache import file_chunks
 from bootstrap.artifacts.failures import explained
@@ -58,7 +59,7 @@ def create_bundle(
         members = [Member.of(path, content) for path, content in leading.items()]
         members += [Member(path, file.size, file_chunks(file.path)) for path, file in parts.items()]
         progress(f"writing {out}")
-        return _write(out, members), [_left_out(artifact) for artifact in lacking]
+        return _write(out, members), [*map(_left_out, lacking), *_refusals(spec, out)]
 
 
 def _absent(source: OnlineSource, artifact: Artifact) -> bool:
@@ -75,6 +76,16 @@ def _left_out(artifact: Artifact) -> Finding:
     """kubeadm up to 1.30 needs crictl, except on Docker hosts. A plan that needs it is refused before any change."""
     message = f"{artifact} is not where `mirrors.github` leads, so the bundle is without it"
     return warning("bundle-without-crictl", message, "add it to the mirror, unless every host has crictl or dockershim")
+
+
+def _refusals(spec: Spec, out: Path) -> list[Finding]:
+    """A run would refuse the bundle, once it has been carried in."""
+    try:
+        Bundle(out, required_signers(spec))
+    except Blocked as blocked:
+        message = f"a run with {spec.path} will refuse this bundle: {blocked}"
+        return [warning("bundle-will-be-refused", message, blocked.findings[0].fix, file=str(out))]
+    return []
 
 
 def _require_replaceable(out: Path) -> None:

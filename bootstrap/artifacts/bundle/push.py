@@ -30,7 +30,7 @@ def push_images(
 
     web = Web(mirrors.ca_file)
     repositories = {
-        name: Repository(web, mirrors, registry or mirrors.registries[name.registry], name.repository)
+        name: Repository(web, mirrors, registry or mirrors.registries[name.registry], name.repository, to_push=True)
         for name in platforms
     }
     _require_distinct(repositories)

@@ -6,9 +6,14 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from bootstrap.config.spec import Spec
 from bootstrap.core.findings import Blocked, blocker
 
 NAMESPACE = "kubewright-bundle"
+
+
+def required_signers(spec: Spec) -> tuple[str, ...]:
+    return spec.declared_cluster.bundle_signers if spec.declared_cluster else ()
 
 
 def sign(content: bytes, key: Path) -> bytes:

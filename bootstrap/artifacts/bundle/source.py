@@ -7,6 +7,7 @@ from bootstrap.artifacts.archives import Archives
 from bootstrap.artifacts.bundle.contents import chosen_versions, contents, create_command, widened
 from bootstrap.artifacts.bundle.manifest import KNOWLEDGE, Request, file_path
 from bootstrap.artifacts.bundle.reader import Bundle
+from bootstrap.artifacts.bundle.signing import required_signers
 from bootstrap.artifacts.cache import Cache, write_chunks
 from bootstrap.artifacts.failures import explained
 from bootstrap.artifacts.needs import Artifact, Image, Needs
@@ -23,7 +24,7 @@ class BundleSource:
 
     def __init__(self, spec: Spec, path: Path) -> None:
         self._spec = spec
-        self._signers = spec.declared_cluster.bundle_signers if spec.declared_cluster else ()
+        self._signers = required_signers(spec)
         self.bundle = Bundle(path, self._signers)
         self.description = f"the bundle {path.name}"
         self.knowledge = load_knowledge(self.bundle.content(KNOWLEDGE))

@@ -1,3 +1,4 @@
+import errno
 import io
 import json
 import random
@@ -131,6 +132,16 @@ def test_what_is_no_bundle_is_refused(content):
     if content is not None:
         PATH.write_bytes(content)
     assert refusal(Bundle, PATH).id == "bundle-unreadable"
+
+
+def test_disk_that_fails_under_a_bundle_is_a_finding(monkeypatch):
+    def failing(*_):
+        raise OSError(errno.EIO, "Input/output error")
+
+    pack({"files/a": b"a"})
+    bundle = Bundle(PATH)
+    monkeypatch.setattr("os.pread", failing)
+    assert refusal(bundle.verify).id == "bundle-unreadable"
 
 
 @pytest.fixture
