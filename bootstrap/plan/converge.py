@@ -1,6 +1,7 @@
 """The steps that make the hosts match the file. Each part yields nothing where nothing is left to do."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bootstrap.artifacts.needs import Artifact
 from bootstrap.checks.change import Change
@@ -8,7 +9,7 @@ from bootstrap.core.versions import Version
 from bootstrap.plan import binaries, join
 from bootstrap.plan.backup import snapshot_host
 from bootstrap.plan.endpoint import point_endpoint
-from bootstrap.plan.images import load_images
+from bootstrap.plan.images import load_images, pulls
 from bootstrap.plan.network import route_pods
 from bootstrap.plan.objects import apply_objects
 from bootstrap.plan.prepare import prepare, tool_files
@@ -48,15 +49,26 @@ def _changes(change: Change) -> Iterator[Step]:
         yield from reconfigure_upgraded(change, version)
 
     yield from prepare(change, joining)
-    yield from load_images(change, joining, change.target, "images", new=True)
     if change.installing and joining:
-        yield join.init(change, joining.pop(0))
+        yield from _start(change, joining.pop(0), joining)
+    else:
+        yield from load_images(change, joining, change.target, "images", new=True)
     yield from join.join(change, joining)
 
     yield from point_endpoint(change, everyone, [host for host in everyone if host.control_plane])
     known = change.facts.cluster.nodes if change.facts.cluster and not change.roster.joining else None
     yield from route_pods(change, everyone, known)
     yield from apply_objects(change)
+
+
+def _start(change: Change, first: Host, others: list[Host]) -> Iterator[Step]:
+    """A pull may fail, and so comes before the init. What the controller sends has been checked, and need not."""
+    pulling = [host for host in others if pulls(change, host)]
+    yield from load_images(change, [first, *pulling], change.target, "images", new=True)
+    yield join.init(change, first)
+    sent = [host for host in others if not pulls(change, host)]
+    for each in load_images(change, sent, change.target, "images-others", new=True):
+        yield replace(each, title=f"{each.title} on the other hosts meanwhile", alongside=True)
 
 
 def _releases(change: Change) -> dict[Host, list[Version]]:

@@ -13,7 +13,7 @@ from bootstrap.plan.late import ImageArchive
 from bootstrap.plan.steps import Step, step
 from bootstrap.probe.roster import Host
 
-ARCHIVE = f"{RELEASES}/tools/images.tar"
+MOST_AT_ONCE = 4
 PINNED = "io.cri-containerd.pinned=pinned"
 
 
@@ -34,8 +34,12 @@ def load_images(
             if not change.supplies.online:
                 found["images"]["names"] = lacking[host]
         else:
-            found["uploads"] = [{"source": ImageArchive(frozenset(images)), "path": ARCHIVE}]
-            found["images"] |= {"archive": ARCHIVE, "commands": _load_commands(host, lacking[host])}
+            archives = _archives(host, images)
+            found["uploads"] = [{"source": archive, "path": path} for path, archive in archives.items()]
+            found["images"]["archives"] = {
+                path: _load_commands(host, path, sorted(image.name for image in archive.images))
+                for path, archive in archives.items()
+            }
         if host is asking and (programs := _questions(change, host, version)):
             found["ask"] = {"kubeadm": [], "programs": programs}
         return found
@@ -73,22 +77,32 @@ def _ctr(host: Host) -> list[str]:
     return ["ctr", f"--address={host.endpoint.removeprefix('unix://')}", "--namespace=k8s.io"]
 
 
-def _load_commands(host: Host, names: Sequence[str]) -> list[list[str]]:
-    runtime = host.runtime.name if host.runtime else "containerd"
+def _archives(host: Host, images: Sequence[Image]) -> dict[str, ImageArchive]:
+    """containerd unpacks an archive on one core, so it gets several to load at once."""
+    count = min(MOST_AT_ONCE, host.facts.cpus, len(images)) if _runtime_name(host) == "containerd" else 1
+    return {f"{RELEASES}/tools/images-{n}.tar": ImageArchive(frozenset(images[n::count])) for n in range(count)}
+
+
+def _runtime_name(host: Host) -> str:
+    return host.runtime.name if host.runtime else "containerd"
+
+
+def _load_commands(host: Host, archive: str, names: Sequence[str]) -> list[list[str]]:
+    runtime = _runtime_name(host)
     if runtime == "containerd":
         # What cannot be pulled again must not be collected as garbage.
         pins = [[*_ctr(host), "images", "label", name, PINNED] for name in names]
-        return [[*_ctr(host), "images", "import", ARCHIVE], *pins]
+        return [[*_ctr(host), "images", "import", archive], *pins]
     if runtime != "cri-o":
-        return [["docker", "load", f"--input={ARCHIVE}"]]
+        return [["docker", "load", f"--input={archive}"]]
     if "podman" in host.facts.tools:
-        return [["podman", "load", f"--input={ARCHIVE}"]]
-    return [["skopeo", "copy", f"oci-archive:{ARCHIVE}:{name}", f"containers-storage:{name}"] for name in names]
+        return [["podman", "load", f"--input={archive}"]]
+    return [["skopeo", "copy", f"oci-archive:{archive}:{name}", f"containers-storage:{name}"] for name in names]
 
 
 def _questions(change: Change, host: Host, version: Version) -> list[dict[str, Any]]:
     """A component parses its flags and gates before it prints its version."""
-    if host.runtime and host.runtime.name != "containerd":
+    if _runtime_name(host) != "containerd":
         return []
     images = change.images(version)
     programs = {

@@ -27,6 +27,8 @@ class Step:
     """By host: what changes there, a line or a diff each."""
     checks_again: bool = False
     """Before this step the hosts are probed anew, and the rest of the way is checked."""
+    alongside: bool = False
+    """It runs at the same time as the step before it, on other hosts."""
     backup: "BackupOrder | None" = None
 
     @property
@@ -65,6 +67,15 @@ class Plan:
     @property
     def blocked(self) -> bool:
         return blocks(self.findings)
+
+    @property
+    def rounds(self) -> list[list[Step]]:
+        """The steps, with those that run at the same time together."""
+        rounds: list[list[Step]] = []
+        for each in self.steps:
+            rounds += [] if each.alongside else [[]]
+            rounds[-1].append(each)
+        return rounds
 
     @property
     def needs(self) -> Needs:

@@ -40,10 +40,16 @@ class Board:
             for number, step in enumerate(steps, 1)
         }
         self.hosts = list(dict.fromkeys(host for row in self.rows.values() for host in row.cells))
-        self.current: Row | None = None
         self.failures: list[events.Failed] = []
         self.result: events.Result | None = None
         self.now = 0.0
+
+    @property
+    def current(self) -> Row | None:
+        """Steps may overlap. This is the first that failed, else the first unfinished, else the last that is done."""
+        rows = self.rows.values()
+        ranked = [row for state in ("failed", "running", "stopped") for row in rows if row.state == state]
+        return ranked[0] if ranked else next((row for row in reversed(rows) if row.state == "done"), None)
 
     @property
     def done(self) -> int:
@@ -54,7 +60,7 @@ class Board:
         self.now = at
         match event:
             case events.StepStarted():
-                row = self.current = self.rows[event.step]
+                row = self.rows[event.step]
                 row.state, row.began = "running", at
                 for cell in row.cells.values():
                     cell.state = "running"
@@ -78,9 +84,10 @@ class Board:
     def end(self, result: events.Result) -> None:
         """Also for a run that was killed or never began, and so has no last event."""
         self.result = self.result or result
-        if (row := self.current) and row.state == "running":
-            row.state, row.seconds = "stopped", self.now - row.began
-            row.stop_running_cells()
+        for row in self.rows.values():
+            if row.state == "running":
+                row.state, row.seconds = "stopped", self.now - row.began
+                row.stop_running_cells()
 
     def _cell(self, step: str, host: str) -> Cell:
         """A step may hand a task to a host that is not among its own."""

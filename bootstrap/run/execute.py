@@ -1,8 +1,9 @@
-"""Executes a plan, a step at a time."""
+"""Executes a plan, a round of steps at a time."""
 
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -51,6 +52,7 @@ class Run:
 
     def __post_init__(self) -> None:
         self._recorder = Recorder(self.spec.cluster.name, self.plan)
+        self._emitting = threading.Lock()
         self._failures: list[events.Failed] = []
         self._findings: list[Finding] = []
         self._secrets = [password for _, password in registry_credentials(self.spec).values()]
@@ -65,29 +67,33 @@ class Run:
         return events.Outcome(result, tuple(self._failures), tuple(self._findings), str(self._recorder.folder), seconds)
 
     def _steps(self, playbooks: Playbooks) -> events.Result:
-        for step in self.plan.steps:
+        for together in self.plan.rounds:
             if self.brakes.after_step.is_set() or self.brakes.at_once.is_set():
                 return "stopped"
-            if step.checks_again and blocks(found := self.check_again()):
+            if together[0].checks_again and blocks(found := self.check_again()):
                 self._findings += found
                 return "blocked"
-            began = time.monotonic()
-            self._emit(events.StepStarted(step.id))
-            symptoms, cut_short = self._step(step, playbooks)
-            for host in step.hosts:
-                failed = host in symptoms or None in symptoms
-                if failed or not cut_short:
-                    self._emit(events.HostFinished(step.id, host, not failed))
-            self._emit(events.StepFinished(step.id, not symptoms, time.monotonic() - began))
-            if symptoms and self.brakes.at_once.is_set():
-                return "stopped"
-            for address, symptom in symptoms.items():
-                host = address or step.hosts[0]
-                self._failures.append(diagnose(self.plan, step, host, symptom, self._recorder.log_of(host)))
-                self._emit(self._failures[-1])
-            if symptoms:
-                return "failed"
+            for step in together:
+                self._emit(events.StepStarted(step.id))
+            with ThreadPoolExecutor() as pool:
+                succeeded = list(pool.map(lambda step: self._finishes(step, playbooks), together))
+            if not all(succeeded):
+                return "failed" if self._failures else "stopped"
         return "done"
+
+    def _finishes(self, step: Step, playbooks: Playbooks) -> bool:
+        began = time.monotonic()
+        symptoms, cut_short = self._step(step, playbooks)
+        for host in step.hosts:
+            failed = host in symptoms or None in symptoms
+            if failed or not cut_short:
+                self._emit(events.HostFinished(step.id, host, not failed))
+        self._emit(events.StepFinished(step.id, not symptoms, time.monotonic() - began))
+        for address, symptom in () if self.brakes.at_once.is_set() else symptoms.items():
+            host = address or step.hosts[0]
+            self._failures.append(failure := diagnose(self.plan, step, host, symptom, self._recorder.log_of(host)))
+            self._emit(failure)
+        return not symptoms
 
     def _step(self, step: Step, playbooks: Playbooks) -> tuple[dict[str | None, Symptom], bool]:
         """What went wrong, by host (under None, what belongs to no one host), and whether that stopped the others."""
@@ -134,5 +140,6 @@ class Run:
         return printable(masked(text))
 
     def _emit(self, event: events.Event) -> None:
-        self._recorder.add(event)
-        self.listener(event)
+        with self._emitting:
+            self._recorder.add(event)
+            self.listener(event)

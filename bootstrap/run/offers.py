@@ -7,16 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bootstrap.artifacts.source import Source, open_source
+from bootstrap.checks.topics.skew import OLDEST_INSTALL
 from bootstrap.config.spec import Spec
 from bootstrap.core.findings import Blocked
-from bootstrap.core.versions import Minor, Version
+from bootstrap.core.versions import Version
 from bootstrap.knowledge.base import Knowledge
 from bootstrap.knowledge.targets import fixed_target
 from bootstrap.probe.roster import make_roster
 from bootstrap.run.controller import Controller
 from bootstrap.run.targets import why_no_cluster
-
-OLDEST_INSTALL = Minor(1, 31)
 
 
 class Offer(NamedTuple):

@@ -112,8 +112,7 @@ class Playbooks:
                 said.append(event.get("stdout", ""))
             return False
 
-        work = self._folder / "step"
-        work.mkdir()
+        work = Path(tempfile.mkdtemp(dir=self._folder))
         try:
             runner = ansible_runner.run(
                 private_data_dir=str(work),
@@ -145,7 +144,7 @@ class Playbooks:
     def _environment(self, work: Path) -> dict[str, str]:
         # The operator's own Ansible settings are for their own playbooks, and the runner passes on all that it finds.
         for name in [name for name in os.environ if name.startswith("ANSIBLE_")]:
-            del os.environ[name]
+            os.environ.pop(name, None)
         return {
             **self._access.environment,
             # This installation's ansible-playbook, whether or not its folder is on PATH.

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from bootstrap.config.load import load_spec
 from bootstrap.core.findings import Blocked, blocker
+from bootstrap.knowledge.store import updated_file
 from bootstrap.plan.goals import Goal, Upgrade
 from bootstrap.plan.steps import Plan
 from bootstrap.probe.ssh.access import Access, Prompter
@@ -63,9 +64,8 @@ class Session:
     def controller(self) -> Controller:
         """For the file as it is now. Raises Blocked."""
         spec = load_spec(self.path)
-        bundle = spec.cluster.bundle
-        packed = bundle.stat().st_mtime_ns if bundle and bundle.exists() else None
-        made_from = (spec, packed, self.offline)
+        written = [path.stat().st_mtime_ns for path in (spec.cluster.bundle, updated_file()) if path and path.exists()]
+        made_from = (spec, written, self.offline)
         if not self._opened or self._opened.made_from != made_from:
             self._disconnect()
             controller = Controller(spec, self.access, Options(offline=self.offline), self.progress)

@@ -10,6 +10,7 @@ from bootstrap.checks.change import Change, Supplies
 from bootstrap.checks.config import findings_without_hosts
 from bootstrap.checks.reach import reach_targets
 from bootstrap.checks.registry import run_checks
+from bootstrap.checks.topics.skew import OLDEST_INSTALL
 from bootstrap.checks.unplannable import unplannable
 from bootstrap.config.hosts import expand_hosts
 from bootstrap.config.load import read_spec
@@ -23,7 +24,6 @@ from bootstrap.probe.host import HostFacts, Runtime
 from bootstrap.probe.roster import Standing, make_roster
 from bootstrap.probe.ssh.pool import Connections
 from bootstrap.probe.survey import knock, survey_hosts
-from bootstrap.run.offers import OLDEST_INSTALL
 
 _CONTROL_PLANE = re.compile(r"(?i)(?:^|[^a-z])(?:cp|master|control)")
 

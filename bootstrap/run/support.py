@@ -45,6 +45,12 @@ _OWN_CONFIG_MAPS = ("kubeadm-config", "kubelet-config", "kube-proxy", "coredns")
 
 
 def write_support_bundle(cluster: Controller, goal: Goal, path: Path) -> list[Finding]:
+    files, gaps = support_files(cluster, goal)
+    _pack(files, path)
+    return gaps
+
+
+def support_files(cluster: Controller, goal: Goal) -> tuple[dict[str, str], list[Finding]]:
     """A part that cannot be gathered is left out, with a warning: the bundle is for clusters that are broken."""
     spec, gaps = cluster.spec, list[Finding]()
 
@@ -73,8 +79,7 @@ def write_support_bundle(cluster: Controller, goal: Goal, path: Path) -> list[Fi
     }
     about = {"format": FORMAT, "kubewright": version("kubewright"), "cluster": spec.cluster.name}
     documents["support.json"] = about | {"taken": datetime.now(UTC).isoformat(), "gaps": [g.to_json() for g in gaps]}
-    _pack(_redacted(spec, documents, logs | dict(_records(spec))), path)
-    return gaps
+    return _redacted(spec, documents, logs | dict(_records(spec))), gaps
 
 
 def _plan(cluster: Controller, goal: Goal) -> dict[str, Any]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any
 
 from ..module_utils import kw_state
 from ..module_utils.kw_cri import Cri
@@ -12,18 +13,14 @@ from ..module_utils.kw_host import Failure, change, log, require, until
 from ..module_utils.kw_module import serve
 
 
-def images(
-    runtime: str, names: list[str], archive: str | None = None, commands: Sequence[list[str]] = (), logins: Any = None
-) -> None:
+def images(runtime: str, names: list[str], archives: Any = None, logins: Any = None) -> None:
+    """`archives` has, by path, the commands that load each."""
     cri = Cri(runtime)
     with kw_state.editing() as state:
         state["images"] = sorted({*state["images"], *(name for name in names if not cri.has_image(name))})
-    if archive:
-        try:
-            for command in commands:
-                change(*command, timeout=1800)
-        finally:
-            Path(archive).unlink()
+    if archives:
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(_load, archives, archives.values()))
     else:
         for name in names:
             try:
@@ -37,6 +34,14 @@ def images(
         require(not lacking, f"the runtime does not list {', '.join(lacking)}")
 
     until(all_found, 20, 0.2)
+
+
+def _load(archive: str, commands: list[list[str]]) -> None:
+    try:
+        for command in commands:
+            change(*command, timeout=1800)
+    finally:
+        Path(archive).unlink()
 
 
 if __name__ == "__main__":

@@ -54,7 +54,8 @@ def test_the_files_proxy_reaches_the_runtime_alone_and_spares_the_cluster():
 def test_images_go_to_the_kubelets_namespace_under_kubeadms_names_and_are_pinned():
     bare = recorded("bare")
     set_kubeadm(bare, "imageRepository: site.test/k8s")
-    commands = [" ".join(each) for each in step(bare.plan(), "images").variables["w-1"]["images"]["commands"]]
+    archives = step(bare.plan(), "images").variables["cp-1"]["images"]["archives"]
+    commands = [" ".join(each) for loading in archives.values() for each in loading]
     assert all("--namespace=k8s.io" in each for each in commands)
     assert any("site.test/k8s/coredns:v" in each and each.endswith("pinned=pinned") for each in commands)
 

@@ -90,12 +90,19 @@ def install(nodes, version, *, debs=False, docker=False, config=None):
     ssh(nodes[0], f"{KUBECTL} --namespace=kube-system rollout status deployment/coredns --timeout=120s")
 
 
-def upgrade(nodes, version):
-    def stage(node):
-        _copy_binaries(node, version, BINARIES, ".next")
-        ssh(node, "mv /usr/bin/kubeadm.next /usr/bin/kubeadm; ctr -n k8s.io images import -", archive(version))
+def stage(nodes, version, folder="/usr/bin"):
+    """The new kubeadm goes into `folder`."""
 
-    everywhere(stage, nodes)
+    def send(node):
+        _copy_binaries(node, version, BINARIES, ".next")
+        ssh(node, f"mv /usr/bin/kubeadm.next {folder}/kubeadm; ctr -n k8s.io images import -", archive(version))
+
+    archive(version)
+    everywhere(send, nodes)
+
+
+def upgrade(nodes, version):
+    stage(nodes, version)
     ssh(nodes[0], f"kubeadm upgrade apply v{version} --yes")
     for node in nodes:
         if node != nodes[0]:

@@ -15,7 +15,8 @@ ADDON = "apiVersion: v1\nkind: Secret\nmetadata: {name: db, namespace: default}\
 @pytest.mark.parametrize("name", ["bare", "mixed-bare"])
 def test_an_install_stages_first_and_ends_with_the_proof(name):
     plan = recorded(name).plan()
-    assert ids(plan) == ["stage", "prepare", "images", "init", "join-workers", "network", "proof"]
+    assert ids(plan) == ["stage", "prepare", "images", "init", "images-others", "join-workers", "network", "proof"]
+    assert [[each.id for each in together] for together in plan.rounds if together[1:]] == [["init", "images-others"]]
     assert (step(plan, "init").hosts, blocking(plan)) == (["cp-1"], [])
 
 
@@ -44,15 +45,17 @@ def test_containerd_is_sent_only_to_the_host_that_has_no_runtime():
 
 
 def test_a_worker_gets_no_image_of_the_control_plane():
-    images = step(recorded("bare").plan(), "images").details
+    plan = recorded("bare").plan()
+    images = {**step(plan, "images").details, **step(plan, "images-others").details}
     assert any("kube-apiserver" in line for line in images["cp-1"])
     assert not any("kube-apiserver" in line or "etcd" in line for line in images["w-1"])
 
 
 def test_online_the_runtime_pulls_and_nothing_is_uploaded():
     cluster = recorded("bare")
-    assert "uploads" in step(cluster.plan(), "images").variables["w-1"]
+    assert "uploads" in step(cluster.plan(), "images-others").variables["w-1"]
     cluster.online = True
+    assert not any(each.alongside for each in cluster.plan().steps)
     assert "uploads" not in step(cluster.plan(), "images").variables["w-1"]
 
 
@@ -114,9 +117,9 @@ def test_control_planes_join_one_at_a_time_before_the_workers():
     cluster.edit("[cp-1]", "[cp-1, w-1, w-2]")
     cluster.edit("[w-1, w-2, w-3]", "[w-3]")
     plan = cluster.plan()
-    assert ids(plan)[3:8] == ["init", "join-w-1", "join-w-2", "join-workers", "endpoint"]
+    assert ids(plan)[3:9] == ["init", "images-others", "join-w-1", "join-w-2", "join-workers", "endpoint"]
     assert "certificates" not in step(plan, "join-workers").variables["w-3"]["invite"]
-    assert [host for host, lines in step(plan, "images").details.items() if "haproxy" in str(lines)] == ["w-3"]
+    assert [host for host, lines in step(plan, "images-others").details.items() if "haproxy" in str(lines)] == ["w-3"]
 
 
 def test_with_several_control_planes_each_worker_balances_over_all_of_them():

@@ -2,7 +2,6 @@
 
 import pytest
 
-from bootstrap.plan.images import ARCHIVE
 from tests.checks.host_edits import UP, set_cluster, set_kubelet, use_runtime
 from tests.facts.recording import recorded
 from tests.plan.planned import ids, step
@@ -139,9 +138,10 @@ def test_rpm_packages_stay_packages():
 def test_another_runtime_is_used_as_it_is_and_takes_images_by_its_own_tool(cluster, runtime, tool, loader):
     use_runtime(cluster.hosts["w-1"], runtime, "/run/other.sock", "1.33.0")
     cluster.hosts["w-1"]["tools"][tool] = f"/usr/bin/{tool}"
-    images = step(cluster.plan(), "images").variables["w-1"]["images"]
-    assert {command[0] for command in images["commands"]} == {loader}
-    assert (images["runtime"], images["archive"]) == ("unix:///run/other.sock", ARCHIVE)
+    images = step(cluster.plan(), "images-others").variables["w-1"]["images"]
+    (commands,) = images["archives"].values()
+    assert {command[0] for command in commands} == {loader}
+    assert images["runtime"] == "unix:///run/other.sock"
     assert "containerd" not in configured(cluster)["restart"]
     assert not any(path.startswith("/etc/containerd") for path in written(cluster))
 

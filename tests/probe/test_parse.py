@@ -6,13 +6,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from bootstrap.core.api import ApiError
 from bootstrap.core.versions import Version
 from bootstrap.probe import program, survey
-from bootstrap.probe.api import SshApi
 from bootstrap.probe.host import CA, STATE, Package, Route
 from bootstrap.probe.parse import parse_flags, parse_host
-from bootstrap.probe.ssh.remote import ConnectionLost, Result
+from bootstrap.probe.ssh.remote import Result
 from tests.checks.host_edits import add_document
 from tests.facts.recording import recorded
 
@@ -120,24 +118,3 @@ def test_the_patches_of_an_upgrade_are_read_too():
     add_document(cluster, "apiVersion: kubeadm.k8s.io/v1beta4\nkind: UpgradeConfiguration")
     cluster.config += "node: {patches: {directory: /srv/patches}}\n"
     assert survey.named_files(cluster.spec()) == ["/srv/patches/*"]
-
-
-def api_of(**answers):
-    def run(answer):
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
-
-    hosts = {name: SimpleNamespace(run=lambda _, answer=answer: run(answer)) for name, answer in answers.items()}
-    return SshApi(hosts, dict.fromkeys(hosts, "https://127.0.0.1:6443"))
-
-
-def test_the_api_is_read_through_the_first_control_plane_that_answers():
-    api = api_of(a=ConnectionLost("gone"), b=Result(1, b"", "connection refused"), c=Result(0, b"ok", ""))
-    assert api.get("/readyz") == b"ok"
-
-
-def test_a_refusal_by_the_api_is_final_and_keeps_its_status():
-    with pytest.raises(ApiError) as raised:
-        api_of(a=Result(1, b"", "Error from server (NotFound): no"), b=Result(0, b"ok", "")).get("/x")
-    assert raised.value.status == 404

@@ -138,7 +138,7 @@ def _touched(change: Change) -> bool:
 def _etcdctl(change: Change) -> str:
     """Hosts seldom have it, but etcd's image does. A learner answers no such request."""
     learners = [host for peer, host in etcd_members(change.roster) if peer.learner]
-    host = max(stacked_etcd(change.roster), key=lambda host: _is_up(host) and host not in learners)
+    host = max(stacked_etcd(change.roster), key=lambda host: _is_up(change, host) and host not in learners)
     access = f"--cacert={_PKI}/ca.crt --cert={_PKI}/healthcheck-client.crt --key={_PKI}/healthcheck-client.key"
     return f"kubectl -n kube-system exec {shlex.quote(f'etcd-{host.name}')} -- etcdctl {access}"
 
