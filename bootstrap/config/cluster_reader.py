@@ -14,10 +14,10 @@ from bootstrap.config import cluster as model
 from bootstrap.config.cluster_values import Unfit
 from bootstrap.config.faults import Faults, dotted, shown
 from bootstrap.config.kinds import KINDS, header
-from bootstrap.config.spec import KeyPath
 from bootstrap.config.tables import structures
 from bootstrap.core.documents import pairs, to_data
 from bootstrap.core.findings import blocker
+from bootstrap.core.nodes import KeyPath
 
 _ROLES = ("controlPlanes", "workers")
 _SECTIONS: dict[str, type[model.Section]] = {

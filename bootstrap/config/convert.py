@@ -7,8 +7,8 @@ from operator import getitem
 from typing import Any
 
 from bootstrap.config.kinds import KUBEADM, V1BETA3, V1BETA4
-from bootstrap.config.spec import KeyPath
 from bootstrap.config.tables import used_fields
+from bootstrap.core.nodes import KeyPath
 from bootstrap.core.versions import Minor, Version
 
 V1BETA3_SINCE, V1BETA4_SINCE, V1BETA3_REMOVED = Minor(1, 22), Minor(1, 31), Minor(1, 37)

@@ -8,9 +8,9 @@ from typing import Any
 
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from bootstrap.config.spec import KeyPath
 from bootstrap.core.documents import Document, pairs, to_data
 from bootstrap.core.findings import Finding, blocker
+from bootstrap.core.nodes import KeyPath
 from bootstrap.core.text import masked
 
 HIDDEN = "****"

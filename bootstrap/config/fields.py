@@ -9,11 +9,11 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from bootstrap.config.faults import HIDDEN, Faults, dotted, names_a_secret, shown
 from bootstrap.config.kinds import KINDS
-from bootstrap.config.spec import KeyPath
 from bootstrap.config.tables import choices, structures
 from bootstrap.config.values import FORMS, TEXT_OR_NUMBER, WHOLE_NUMBERS
 from bootstrap.core.documents import pairs, to_data
 from bootstrap.core.findings import blocker
+from bootstrap.core.nodes import KeyPath
 from bootstrap.core.text import masked
 
 _MOVED = {

@@ -15,9 +15,10 @@ from bootstrap.config.convert import to_v1beta4
 from bootstrap.config.faults import Faults, described, shown
 from bootstrap.config.fields import FieldReader
 from bootstrap.config.kinds import checked_header, header, meant_kind
-from bootstrap.config.spec import Addon, KeyPath, Spec
+from bootstrap.config.spec import Addon, Spec
 from bootstrap.core.documents import Document, Unreadable, pairs, read_documents, to_data
 from bootstrap.core.findings import Blocked, Finding, ObjectRef, Severity, blocker, blocks, info
+from bootstrap.core.nodes import KeyPath
 from bootstrap.core.text import masked
 
 MAX_BYTES = 64 * 2**20

@@ -8,9 +8,8 @@ from typing import Any
 
 from bootstrap.config.cluster import Cluster, Node
 from bootstrap.core.findings import Blocked, Finding, ObjectRef, blocker
+from bootstrap.core.nodes import KeyPath
 from bootstrap.core.versions import Version
-
-KeyPath = tuple[str | int, ...]
 
 
 @dataclass(frozen=True)
@@ -25,14 +24,16 @@ class Addon:
 
 @dataclass(frozen=True)
 class Spec:
+    """With a path alone, it stands for a file that says nothing."""
+
     path: Path
-    declared_cluster: Cluster | None
+    declared_cluster: Cluster | None = None
     """Its paths are absolute, and each node's `ssh` and `runtime` have the cluster's values merged in."""
-    documents: Mapping[str, Mapping[str, Any]] = field(repr=False)
+    documents: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, repr=False)
     """kubeadm's and the components' documents by kind; kubeadm's are in their v1beta4 form."""
-    addons: tuple[Addon, ...]
-    lines: Mapping[tuple[str, KeyPath], int] = field(repr=False)
-    findings: tuple[Finding, ...]
+    addons: tuple[Addon, ...] = ()
+    lines: Mapping[tuple[str, KeyPath], int] = field(default_factory=dict, repr=False)
+    findings: tuple[Finding, ...] = ()
     """Warnings and notes from reading the file."""
     api_versions: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Each kind's apiVersion as the file has it."""

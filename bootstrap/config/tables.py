@@ -6,7 +6,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from bootstrap.config.spec import KeyPath
+from bootstrap.core.nodes import KeyPath
 from bootstrap.core.versions import Minor
 
 

@@ -1,10 +1,12 @@
 """YAML nodes, and the values that Kubernetes reads from them (sigs.k8s.io/yaml, over go-yaml v2)."""
 
 import re
-from collections.abc import Sequence
 from typing import Any, cast
 
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
+
+KeyPath = tuple[str | int, ...]
+"""The keys and list positions that lead to a value."""
 
 STR, INT, FLOAT, BOOL, NULL, MERGE, MAP, SEQ = (
     f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "merge", "map", "seq")
@@ -82,7 +84,7 @@ class Locator:
         self._root = root
         self._keys: dict[Node, dict[str | int, tuple[ScalarNode, Node]]] = {}
 
-    def node_at(self, path: Sequence[str | int]) -> Node:
+    def node_at(self, path: KeyPath) -> Node:
         """The key or list item at this path, or the nearest one above it."""
         found = node = self._root
         for step in path:

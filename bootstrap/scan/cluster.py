@@ -43,7 +43,7 @@ def scan_cluster(api: KubeApi, target: Minor, knowledge: Knowledge, addons: Iter
     try:
         served = Served.read(api)
     except ApiError as error:
-        return [_failure(_Source("the cluster's version and APIs", tuple, True), error)]
+        return [_failure("the cluster's version and APIs", error, True)]
     incoming = {addon.ref.name: addon.data for addon in addons if is_crd(addon.ref)}
     scan = _ClusterScan(api, served, Scanner(target, knowledge), incoming)
     with ThreadPoolExecutor(_WORKERS) as pool:
@@ -58,20 +58,18 @@ def _read(source: _Source) -> list[Finding]:
         for finding in source.read():
             found.append(replace(finding, host=source.host))
     except ApiError as error:
-        found.append(_failure(source, error))
+        found.append(replace(_failure(source.what, error, source.may_hide_blockers), host=source.host))
     return found
 
 
-def _failure(source: _Source, error: ApiError) -> Finding:
-    reason = f"{source.what} could not be read: {error.message}"
+def _failure(what: str, error: ApiError, may_hide_blockers: bool) -> Finding:
+    reason = f"{what} could not be read: {error.message}"
     if error.status == 403:
         fix = "use credentials that may read it; cluster-admin may"
-        forbidden = blocker("scan-forbidden", f"not scanned: {reason}", fix, host=source.host)
-        return forbidden if source.may_hide_blockers else replace(forbidden, severity=Severity.WARNING)
+        forbidden = blocker("scan-forbidden", f"not scanned: {reason}", fix)
+        return forbidden if may_hide_blockers else replace(forbidden, severity=Severity.WARNING)
     fix = "renew the credentials" if error.status == 401 else "check that the API server answers, and scan again"
-    if source.may_hide_blockers:
-        return unreadable(reason, fix, host=source.host)
-    return warning("scan-incomplete", f"not scanned: {reason}", fix, host=source.host)
+    return unreadable(reason, fix) if may_hide_blockers else warning("scan-incomplete", f"not scanned: {reason}", fix)
 
 
 class _ClusterScan:
@@ -162,5 +160,4 @@ class _ClusterScan:
 
 
 def _failed(what: str, error: ApiError, may_hide_blockers: bool) -> _Source:
-    finding = _failure(_Source(what, tuple, may_hide_blockers), error)
-    return _Source(what, lambda: [finding], may_hide_blockers)
+    return _Source(what, lambda: [_failure(what, error, may_hide_blockers)], may_hide_blockers)

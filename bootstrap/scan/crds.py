@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from bootstrap.core.findings import Finding, ObjectRef, blocker, warning
-from bootstrap.scan.data import KeyPath, list_at, mapping_at, pointer, text_at, value_at
+from bootstrap.core.nodes import KeyPath
+from bootstrap.scan.data import list_at, mapping_at, pointer, text_at, value_at
 
 # Where the API server's JSONSchemaProps holds further schemas. Anything else (default, example, enum) is data.
 _BY_NAME = ("properties", "patternProperties", "definitions", "dependencies")

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bootstrap.core.findings import ObjectRef
-
-KeyPath = tuple[str | int, ...]
+from bootstrap.core.nodes import KeyPath
 
 
 def value_at(data: Any, *path: str) -> Any:

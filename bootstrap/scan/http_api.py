@@ -9,7 +9,7 @@ import httpx
 
 from bootstrap.core.api import ApiError, KubeApi, get_json
 from bootstrap.core.findings import Blocked, blocker
-from bootstrap.core.text import masked
+from bootstrap.core.text import masked, with_port
 from bootstrap.scan.data import list_at, text_at, value_at
 from bootstrap.scan.kubeconfig import Login
 
@@ -39,7 +39,7 @@ class HttpApi:
         addresses = self._addresses()
         if len(addresses) < 2:
             return {masked(self.url.partition("://")[2]): self}
-        names = [f"[{ip}]:{port}" if ":" in ip else f"{ip}:{port}" for ip, port in addresses]
+        names = [with_port(ip, port) for ip, port in addresses]
         scheme = self.url.partition("://")[0]
         servers = {name: replace(self, url=f"{scheme}://{name}", server_name=_SERVICE_NAME) for name in names}
         for server in servers.values():

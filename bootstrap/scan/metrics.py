@@ -7,8 +7,9 @@ from typing import Any
 
 from bootstrap.core.documents import Document, read_documents, to_data
 from bootstrap.core.findings import Finding, ObjectRef, warning
+from bootstrap.core.nodes import KeyPath
 from bootstrap.knowledge.base import RemovedMetric
-from bootstrap.scan.data import KeyPath, mapping_at, text_at
+from bootstrap.scan.data import mapping_at, text_at
 
 _KINDS = ("PrometheusRule", "VMRule", "GrafanaDashboard", "ConfigMap")
 _BARE_FILE_KEYS = ("groups", "panels", "rows", "dashboard")

@@ -7,13 +7,13 @@ from typing import Any, BinaryIO
 
 from bootstrap.core.documents import UNRENDERED, Document, Unreadable, read_documents
 from bootstrap.core.findings import Finding, ObjectRef, blocker
-from bootstrap.core.nodes import Locator, to_data
+from bootstrap.core.nodes import KeyPath, Locator, to_data
 from bootstrap.core.versions import Minor
 from bootstrap.knowledge.base import Knowledge
 from bootstrap.scan import writers
 from bootstrap.scan.apis import MANIFEST, Use, held_by, judge_api
 from bootstrap.scan.crds import is_crd, schema_references
-from bootstrap.scan.data import KeyPath, list_at, ref_of, value_at
+from bootstrap.scan.data import list_at, ref_of, value_at
 from bootstrap.scan.helm import deployed_release
 from bootstrap.scan.metrics import removed_metrics
 
@@ -39,6 +39,7 @@ class Scanner:
         self.knowledge = knowledge
         self.tally = tally or Tally()
         self.metrics = knowledge.removed_metrics(target)
+        self._kinds = {(api_version, kind.lower()): kind for api_version, kind in knowledge.apis()}
 
     def stream(self, stream: BinaryIO, use: Use = MANIFEST) -> Iterator[tuple[int, Finding]]:
         """Each finding with its line."""
@@ -77,6 +78,8 @@ class Scanner:
     def _object(self, data: Any, ref: ObjectRef, base: KeyPath, use: Use) -> Located:
         if "{{" in (ref.name or "") or any(sign in ref.api_version + ref.kind for sign in "{$"):
             yield (), unreadable(*UNRENDERED)
+        if (kind := self._kinds.get((ref.api_version, ref.kind.lower()), ref.kind)) != ref.kind:
+            yield ("kind",), unreadable(f"{ref.api_version} has no kind {ref.kind}", f"write {kind}", object=ref)
         if finding := judge_api(ref, use, self.target, self.knowledge):
             yield ("apiVersion",), finding
         yield from self.written(data, ref, ref.api_version)

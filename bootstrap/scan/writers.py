@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from bootstrap.core.findings import ObjectRef
+from bootstrap.core.nodes import KeyPath
 from bootstrap.scan.apis import LAST_APPLIED, Use, written_by
-from bootstrap.scan.data import KeyPath, list_at, ref_of, text_at
+from bootstrap.scan.data import list_at, ref_of, text_at
 
 ANNOTATION = ("metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
 

@@ -33,6 +33,11 @@ def brief(findings):
     return [(each.id, each.object and each.object.name) for each in findings]
 
 
+def test_a_known_kind_in_other_letters_does_not_pass_for_an_unknown_one(scan):
+    (finding,) = scan(OLD_CRONJOB.replace("CronJob", "Cronjob"))
+    assert (finding.id, finding.line, finding.fix) == ("unreadable", 2, "write CronJob")
+
+
 @pytest.mark.parametrize(
     ("target", "id", "fix"),
     [

@@ -13,7 +13,7 @@ PASSWORD_VARIABLE = "KUBEWRIGHT_SSH_PASSWORD"
 PASSPHRASE_VARIABLE = "KUBEWRIGHT_SSH_PASSPHRASE"
 SUDO_VARIABLE = "KUBEWRIGHT_SUDO_PASSWORD"
 WITHOUT_SECRETS = dict.fromkeys((PASSWORD_VARIABLE, PASSPHRASE_VARIABLE, SUDO_VARIABLE), "")
-"""Laid over the environment of every child process."""
+"""Laid over the environment of OpenSSH's programs and of Ansible."""
 _TRIES = 3
 
 
