@@ -6,6 +6,7 @@ from ipaddress import ip_network
 from typing import Any
 
 from bootstrap.checks.change import Change
+from bootstrap.checks.kubelet_command import configured_flags
 from bootstrap.core.documents import mapping_in
 from bootstrap.core.findings import Finding, Severity
 from bootstrap.core.versions import Version
@@ -50,9 +51,13 @@ def ignores(change: Change, host: Host, preflight: str) -> bool:
 
 
 def kubelet_flags(change: Change, host: Host) -> dict[str, str]:
+    """Those of its next start."""
+    configured = {flag.name: flag.value for flag in configured_flags(host.facts)}
     if joins(host):
-        return {flag["name"]: flag.get("value", "") for flag in _registration(change, host).get("kubeletExtraArgs", ())}
-    return dict(host.facts.kubelet.flags if host.facts.kubelet else ())
+        given = _registration(change, host).get("kubeletExtraArgs", ())
+        return {flag["name"]: flag.get("value", "") for flag in given} | configured
+    # A unit may start a script, and then only the process tells.
+    return configured or dict(host.facts.kubelet.flags if host.facts.kubelet else ())
 
 
 def kubelet_config(change: Change, host: Host) -> Mapping[str, Any]:

@@ -29,7 +29,7 @@ class Kind(StrEnum):
     OTHER = "other"
 
 
-_KUBEADMS = {
+KUBEADMS = {
     *(f"/etc/kubernetes/{name}.conf" for name in ("admin", "super-admin", "controller-manager", "scheduler")),
     *(f"/etc/kubernetes/pki/apiserver{name}.crt" for name in ("", "-kubelet-client", "-etcd-client")),
     *(f"/etc/kubernetes/pki/etcd/{name}.crt" for name in ("server", "peer", "healthcheck-client")),
@@ -114,7 +114,7 @@ def is_served_as(host: Host, name: str) -> bool:
 
 def _expiry(host: Host, certificate: Certificate, now: datetime) -> Expiry:
     path, left = certificate.path, certificate.not_after - now
-    kinds = ((Kind.AUTHORITY, _AUTHORITIES), (Kind.CONTROL_PLANE, _KUBEADMS), (Kind.KUBELET, _KUBELETS))
+    kinds = ((Kind.AUTHORITY, _AUTHORITIES), (Kind.CONTROL_PLANE, KUBEADMS), (Kind.KUBELET, _KUBELETS))
     kind = next((kind for kind, paths in kinds if path in paths), Kind.OTHER)
     # The kubelet rotates its file at the latest when nine tenths of the lifetime have passed.
     rotated = path.endswith("-current.pem") and left > (certificate.not_after - certificate.not_before) / 10

@@ -1,16 +1,19 @@
 """The rehearsal: each release on the way is tried in a sandbox, its control plane on one host, its kubelet on all."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from bootstrap.artifacts.needs import Image, tool
 from bootstrap.checks.change import Change
 from bootstrap.checks.kubelet_command import configured_flags
+from bootstrap.checks.settings.difference import after_hop, difference
 from bootstrap.checks.settings.kubelet_flags import Flags, flag_edits
 from bootstrap.checks.settings.parts import FLAGS_FILE
 from bootstrap.checks.settings.patches import patches_folder
 from bootstrap.config.dump import dump
 from bootstrap.config.kubeadm import kubelet_configuration
+from bootstrap.config.settings import nested
 from bootstrap.core.versions import Minor, Version
 from bootstrap.plan import binaries, kubeadm
 from bootstrap.plan.late import ImageArchive
@@ -33,10 +36,12 @@ def rehearsal(change: Change) -> Iterator[Step]:
     moving = {stop: {host for batch in change.batches(stop) for host in batch} for stop in change.stops}
     edits = {stop: dict(flag_edits(change, stop)) for stop in change.stops}
 
+    configured = dict(_configured(change))
+
     def variables(host: Host) -> dict[str, Any] | None:
         kubelets = {stop: _flags(host, edits[stop].get(host, {})) for stop in change.stops if host in moving[stop]}
         control_planes = hops if host is lead else []
-        return _variables(change, host, kubelets, control_planes) if kubelets or control_planes else None
+        return _variables(configured, host, kubelets, control_planes) if kubelets or control_planes else None
 
     yield from step("rehearse", f"Rehearse the way to {change.target}", "rehearse", change.roster.members, variables)
 
@@ -48,13 +53,23 @@ def stand_in_host(change: Change) -> Host | None:
     return min(leads, key=leads.__getitem__, default=None)
 
 
+def _configured(change: Change) -> Iterator[tuple[Version, Change]]:
+    """The file is written for the target: a release on the way gets the settings that the run will have given it."""
+    now = difference(change)
+    for stop in change.stops:
+        now = after_hop(change, now, stop) if now and stop in change.hops else now
+        settings = now.after if now and stop < change.target else {}
+        documents = {**change.spec.documents, **{kind: nested(each) for kind, each in settings.items()}}
+        yield stop, replace(change, spec=replace(change.spec, documents=documents))
+
+
 def _variables(
-    change: Change, host: Host, kubelets: Mapping[Version, Pairs], control_planes: list[Version]
+    configured: Mapping[Version, Change], host: Host, kubelets: Mapping[Version, Pairs], control_planes: list[Version]
 ) -> dict[str, Any]:
     uploads: dict[str, object] = {}
     order: dict[str, Any] = {
-        "kubelets": [_kubelet(change, host, version, flags, uploads) for version, flags in kubelets.items()],
-        "control_planes": [_control_plane(change, host, version, uploads) for version in control_planes],
+        "kubelets": [_kubelet(configured[stop], host, stop, flags, uploads) for stop, flags in kubelets.items()],
+        "control_planes": [_control_plane(configured[stop], host, stop, uploads) for stop in control_planes],
         "etcd_tools": None,
     }
     disk, memory = (100 + 250 * len(kubelets)) * MIB, 256 * MIB
@@ -113,7 +128,12 @@ def _kubelet(change: Change, host: Host, version: Version, flags: Pairs, uploads
     if host.facts.cgroup_v2 and version.branch >= Minor(1, 31):
         # With the cgroups hidden, it takes the host for one with v1.
         flags = [*flags, ("fail-cgroupv1", "false")]
-    config = {**(found.config if found else {}), **kubelet_configuration(change.spec)}
+    # The run takes a stored gate that the file no longer has off the hosts.
+    stored = change.facts.cluster.kubelet_configuration.get("featureGates") if change.facts.cluster else None
+    kept = {
+        key: value for key, value in (found.config if found else {}).items() if (key, value) != ("featureGates", stored)
+    }
+    config = kept | kubelet_configuration(change.spec)
     named = [value for name, value in (*flags, *_settings(config)) if name.endswith(NAMING_FILES)]
     return {
         "version": str(version),

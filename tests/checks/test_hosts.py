@@ -51,12 +51,6 @@ def test_what_was_not_read_blocks():
     assert seen(bare, "fact-unread") == [("blocker", "w-1")]
 
 
-def test_a_held_lock_blocks():
-    bare = recorded("bare")
-    bare.hosts["w-1"]["lock"] = "ops at laptop"
-    assert "ops at laptop" in only(bare, "lock-held").message
-
-
 def test_unknown_system_warns_and_unknown_processor_blocks():
     bare = recorded("bare")
     set_os(bare.hosts["cp-1"], "rocky", "9.5")
@@ -209,6 +203,8 @@ def test_swap_blocks_the_upgrade_of_an_adopted_host_unless_the_kubelet_allows_it
     cluster.hosts["w-1"]["files"]["/proc/swaps"] = SWAPS
     assert (seen(cluster, "swap-on"), seen(cluster, "swap-on", UP)) == ([("warning", "w-1")], [("blocker", "w-1")])
     cluster.hosts["w-1"]["kubelet"]["argv"].append("--fail-swap-on=false")
+    assert seen(cluster, "swap-on", UP) == [("blocker", "w-1")], "it does not outlast the process"
+    cluster.hosts["w-1"]["files"]["/etc/default/kubelet"] = "KUBELET_EXTRA_ARGS=--fail-swap-on=false"
     assert seen(cluster, "swap-on", UP) == []
 
 

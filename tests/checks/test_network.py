@@ -90,7 +90,7 @@ def test_without_a_default_route_the_service_range_needs_its_own():
     bare = recorded("bare")
     commands = bare.hosts["w-1"]["commands"]
     commands["routes"] = json.dumps([each for each in json.loads(commands["routes"]) if each["dst"] != "default"])
-    assert only(bare, "service-route-missing").fix == "ip route add 10.96.0.0/12 dev eth0"
+    assert only(bare, "service-route-missing").fix == "ip route replace 10.96.0.0/12 dev eth0"
     add_route(bare.hosts["w-1"], "10.96.0.0/12")
     assert seen(bare, "service-route-missing") == []
 

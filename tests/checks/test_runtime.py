@@ -73,7 +73,7 @@ def test_two_cgroup_drivers_block_an_adopted_host_unless_the_kubelet_asks_the_ru
 
 def test_the_kubelets_flag_outranks_its_config_for_the_cgroup_driver():
     cluster = adopted()
-    cluster.hosts["w-1"]["kubelet"]["argv"].append("--cgroup-driver=cgroupfs")
+    cluster.hosts["w-1"]["files"]["/etc/default/kubelet"] = "KUBELET_EXTRA_ARGS=--cgroup-driver=cgroupfs"
     assert seen(cluster, "cgroup-driver-mismatch", UP) == [("blocker", "w-1")]
 
 

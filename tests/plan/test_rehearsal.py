@@ -5,6 +5,7 @@ import yaml
 from bootstrap.plan.goals import Upgrade
 from bootstrap.plan.rehearsal import FOLDER, rehearsal, stand_in_host
 from bootstrap.plan.steps import Plan
+from tests.checks.settings_samples import args, edit_kubelet, say, store
 from tests.facts.recording import recorded
 
 
@@ -72,3 +73,24 @@ def test_a_kubelet_gets_the_flags_and_config_of_its_next_start():
     config = yaml.safe_load(kubelet["files"]["/var/lib/kubelet/config.yaml"])
     assert config["imageGCHighThresholdPercent"] == 90 and config["clusterDNS"] == ["10.96.0.10"]
     assert "/etc/kubernetes/kubelet.conf" in kubelet["reads"]
+
+
+def test_a_release_on_the_way_is_not_tried_with_what_only_the_target_knows():
+    recording = recorded("installed")
+    say(recording, apiServer=args(only_later="1"), scheduler=args(feature_gates="ContainerRestartRules=true"))
+    say(recording, "KubeletConfiguration", featureGates={"ContainerRestartRules": True}, maxPods=77)
+    order = orders(recording, "1.33.5", "1.34.3")["cp-1"]
+    for word, part in (
+        ("only-later", "control_planes"),
+        *(("ContainerRestartRules", p) for p in ("control_planes", "kubelets")),
+    ):
+        assert [word in str(hop) for hop in order[part]] == [False, True]
+    assert all("maxPods: 77" in str(hop) for hop in order["kubelets"])
+    assert all("3.5.16-0" in hop["config"] for hop in order["control_planes"])
+
+
+def test_a_kubelet_is_not_tried_with_a_gate_that_the_run_takes_off_first():
+    recording, gates = recorded("installed"), {"DevicePluginCDIDevices": True}
+    store(recording, "kubelet-config", featureGates=gates)
+    edit_kubelet(recording, "w-1", featureGates=gates)
+    assert "DevicePluginCDIDevices" not in str(orders(recording)["w-1"])

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from bootstrap.checks.certificates import CA_KEY, Kind, expiries, expiry_findings
+from bootstrap.checks.affected import kubelet_flags, warning_if
+from bootstrap.checks.certificates import CA_KEY, KUBEADMS, RENEW, Kind, expiries, expiry_findings
 from bootstrap.checks.change import Change
 from bootstrap.checks.course import blocking_if, control_plane_stops
 from bootstrap.checks.registry import check
-from bootstrap.core.findings import Finding, warning
+from bootstrap.core.findings import Finding, blocker, warning
 from bootstrap.probe.roster import KUBELET_CERTIFICATE
 
 KUBELET_CONF = "/etc/kubernetes/kubelet.conf"
@@ -21,6 +22,20 @@ def certificates_are_valid(change: Change) -> Iterator[Finding]:
         for each in expiries(change.roster, change.facts.taken)
         if not (renews and each.kind is Kind.CONTROL_PLANE and each.renewable and each.days_left > 0)
     )
+
+
+@check
+def certificates_are_there(change: Change) -> Iterator[Finding]:
+    """A component runs on with a certificate that was deleted or damaged, and does not come back from a restart."""
+    for host in change.roster.members:
+        named = {value for pod in host.facts.static_pods for _, value in pod.flags if value.endswith(".crt")}
+        fixes = dict.fromkeys(sorted(named & KUBEADMS), "put it back from a backup, or have kubeadm issue it anew")
+        if KUBELET_CONF not in host.facts.certificates and "cert-dir" not in kubelet_flags(change, host):
+            fixes[KUBELET_CERTIFICATE] = RENEW
+        for path in (path for path in fixes if path not in host.facts.certificates):
+            message = "it is missing, or holds no certificate"
+            found = blocker("certificate-missing", message, fixes[path], host=host.address, file=path)
+            yield warning_if(not change.upgrading, found)
 
 
 @check

@@ -15,6 +15,8 @@ from bootstrap.probe.host import ADMIN, SERVING
 
 # cloud-init's templates for /etc/hosts all name this setting in their opening comment.
 CLOUD_INIT = "manage_etc_hosts"
+LOGINS = ("anonymous-auth", "enable-bootstrap-token-auth")
+SIGNERS = {"bootstrapsigner", "bootstrap-signer-controller"}
 
 
 @check
@@ -61,6 +63,24 @@ def endpoint_answers(change: Change) -> Iterator[Finding]:
             fix = "have that address lead to the control planes; or leave controlPlaneEndpoint out of a new cluster"
             found = blocker("endpoint-unreachable", message, fix, host=host.address)
             yield warning_if(change.installing and (answer == "refused" or closed_for_now), found)
+
+
+@check
+def tokens_let_hosts_join(change: Change) -> Iterator[Finding]:
+    """A joining host reads cluster-info anonymously, needs it signed, and then logs in with a bootstrap token."""
+    if len(change.roster.joining) <= change.installing:
+        return
+    for section in ("apiServer", "controllerManager"):
+        for index, flag in enumerate(change.spec.get("ClusterConfiguration", section, "extraArgs", default=())):
+            name, value = flag["name"], flag.get("value", "")
+            if section == "apiServer" and name in LOGINS and value.lower() in ("false", "f", "0"):
+                fix = "take that flag out until every host has joined"
+            elif name == "controllers" and SIGNERS.isdisjoint(value.split(",")):
+                fix = "add bootstrapsigner to it: `*` leaves that one out"
+            else:
+                continue
+            place = change.spec.at("ClusterConfiguration", section, "extraArgs", index, "name")
+            yield blocker("join-tokens-refused", f"no host can join with --{name}={value}", fix, **place)
 
 
 @check

@@ -1,8 +1,10 @@
 """The host itself: what it is, what it has, and whether it is free."""
 
+import shlex
 from collections.abc import Iterator
 
 from bootstrap.checks.affected import affected, ignores, in_cluster, joins, stacks_etcd, warning_if
+from bootstrap.checks.certificates import KUBEADMS
 from bootstrap.checks.change import Change
 from bootstrap.checks.distributions import ARCHITECTURES, FAMILIES, install_command, release
 from bootstrap.checks.registry import check
@@ -11,7 +13,7 @@ from bootstrap.core.findings import Finding, blocker, warning
 from bootstrap.core.text import masked
 from bootstrap.core.versions import Minor
 from bootstrap.probe.host import CA
-from bootstrap.probe.roster import Host, Standing
+from bootstrap.probe.roster import COMPONENTS, Host, Standing
 
 CONTROL_PLANE_CPUS, CONTROL_PLANE_MEGABYTES = 2, 1700
 
@@ -19,13 +21,6 @@ CONTROL_PLANE_CPUS, CONTROL_PLANE_MEGABYTES = 2, 1700
 def lock_held(address: str, holder: str) -> Finding:
     """Two runs at once would undo each other's work."""
     return blocker("lock-held", f"another run holds the lock: {holder}", "wait for it to end, or end it", host=address)
-
-
-@check
-def no_other_run_is_under_way(change: Change) -> Iterator[Finding]:
-    for host in change.roster.hosts:
-        if host.facts.lock:
-            yield lock_held(host.address, host.facts.lock)
 
 
 @check
@@ -102,20 +97,34 @@ def _programs(change: Change, host: Host) -> dict[str, str]:
 
 @check
 def kubeadms_files_are_free(change: Change) -> Iterator[Finding]:
-    """kubeadm will not init or join over an old CA, an old bootstrap kubeconfig, or anything in etcd's folder."""
+    """kubeadm will not init or join over an old CA, a bootstrap kubeconfig, a manifest, or files in etcd's folder."""
     folder = change.spec.get("ClusterConfiguration", "etcd", "local", "dataDir", default="/var/lib/etcd").rstrip("/")
+    first = change.roster.joining[0] if change.installing and change.roster.joining else None
     for host in (host for host in change.roster.joining if host.standing is Standing.BARE):
-        present = {*host.facts.paths, *host.facts.certificates}
-        files = (
-            [] if change.installing and host is change.roster.joining[0] else ["/etc/kubernetes/bootstrap-kubelet.conf"]
-        )
-        found = {path: f"FileAvailable-{path}" for path in files + [CA] * (not host.control_plane) if path in present}
+        present = {*host.facts.paths, *host.facts.files, *host.facts.certificates}
+        files = [] if host is first else ["/etc/kubernetes/bootstrap-kubelet.conf"]
+        pods = (*COMPONENTS, "etcd")
+        files += [f"/etc/kubernetes/manifests/{name}.yaml" for name in pods] if host.control_plane else [CA]
+        found = {path: f"FileAvailable-{path}" for path in files if path in present}
         if host.control_plane and stacks_etcd(change):
             found |= {path: f"DirAvailable-{folder}" for path in sorted(present) if path.startswith(f"{folder}/")}
         for path, preflight in found.items():
             if not ignores(change, host, name := preflight.replace("/", "-")):
                 fix = f"move it away, or add {name} to nodeRegistration.ignorePreflightErrors"
                 yield blocker("path-in-the-way", f"kubeadm refuses to run while {path} exists", fix, host=host.address)
+
+
+@check
+def old_credentials_are_gone(change: Change) -> Iterator[Finding]:
+    """kubeadm keeps a certificate or kubeconfig that it finds, and stops if the cluster's CA did not sign it."""
+    planes = [host for host in change.roster.joining if host.control_plane]
+    for host in (host for host in planes if host.standing is Standing.BARE):
+        authority = change.roster.ca_hash or planes[0].facts.ca_hash
+        old = sorted(KUBEADMS & {*host.facts.paths, *host.facts.certificates})
+        if old and not (authority and host.facts.ca_hash == authority):
+            keys = (path.replace(".crt", ".key") for path in old if path.endswith(".crt"))
+            message = f"{', '.join(old)}: left from a cluster with another CA; the fix deletes that"
+            yield blocker("credentials-left-over", message, shlex.join(["rm", "-f", *old, *keys]), host=host.address)
 
 
 @check

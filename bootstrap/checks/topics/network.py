@@ -52,8 +52,9 @@ def _clashes(change: Change, host: Host, network: Network) -> Iterator[str]:
                 yield f"{address.network} on {interface.name}"
     nodes = {each.ip for each in change.roster.hosts}
     for route in host.facts.routes:
-        # A route to the whole range or more, or to one node's part of it, leads into the cluster.
-        part = _within(route.destination, network) and route.destination != network
+        # A route to one node's part of the range leads into the cluster. So does one to all of it, once that is in use.
+        in_use = not change.installing or network in ranges(change, "serviceSubnet")
+        part = _within(route.destination, network) and not (in_use and route.destination == network)
         if part and route.via not in nodes and route.device not in OWN_DEVICES:
             yield f"its route to {route.destination}"
     for path in ("/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"):
@@ -92,12 +93,15 @@ def services_have_a_route(change: Change) -> Iterator[Finding]:
     """The kernel looks for a route before kube-proxy's rules apply, so with none a node cannot reach any Service."""
     for host in affected(change) if proxy_mode(change) in ("iptables", "nftables") else ():
         for network in ranges(change, "serviceSubnet"):
-            if host.interface and not any(_within(network, route.destination) for route in host.facts.routes):
+            # A blackhole or a prohibition has no device.
+            if host.interface and not any(
+                each.device and _within(network, each.destination) for each in host.facts.routes
+            ):
                 message = (
                     f"it has no default route, and none to the service range {network}; "
                     "add one, and keep it in the host's network configuration"
                 )
-                fix = shlex.join(["ip", "route", "add", str(network), "dev", host.interface.name])
+                fix = shlex.join(["ip", "route", "replace", str(network), "dev", host.interface.name])
                 yield blocker("service-route-missing", message, fix, host=host.address)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from bootstrap.checks.affected import affected, in_cluster, joins, ranges, warning_if
 from bootstrap.checks.change import Change
+from bootstrap.checks.kubelet_command import configured_environment
 from bootstrap.checks.proxies import Proxies
 from bootstrap.checks.reach import endpoint_address, takes_the_files_proxy
 from bootstrap.checks.registry import check
@@ -64,9 +65,7 @@ def runtimes_bypass_the_proxy(change: Change) -> Iterator[Finding]:
 def kubelets_bypass_the_proxy(change: Change) -> Iterator[Finding]:
     """A kubelet that asks a proxy for the API server never registers, unless the proxy happens to reach it."""
     for host in affected(change):
-        files = (host.facts.files.get(f"/etc/{folder}/kubelet", "") for folder in ("sysconfig", "default"))
-        proxies = Proxies.in_text("\n".join([host.facts.unit("kubelet").environment, *files]))
-        if missed := proxies.proxied(_api(change)):
+        if missed := Proxies.of(configured_environment(host.facts)).proxied(_api(change)):
             message = f"the kubelet's unit or environment file sets a proxy, and its NO_PROXY misses {_listed(missed)}"
             fix = f"remove those variables, as the kubelet pulls nothing; or add to NO_PROXY: {','.join(missed)}"
             yield warning_if(not joins(host), blocker("proxy-in-kubelet", message, fix, host=host.address))

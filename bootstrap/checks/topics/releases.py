@@ -95,6 +95,7 @@ def _unchecked(change: Change) -> Iterator[str]:
         yield f"whether the pod network's own software supports {change.target.branch}"
     if control_plane_stops(change):
         yield f"whether workloads, operators and storage drivers work on {change.target.branch}"
+        yield "whether a quota or an admission policy refuses kubeadm's own pods in kube-system"
         yield "clients that have not called a removed API since the API servers last started"
         if change.facts.cluster and change.facts.cluster.coredns_image:
             yield "the options inside the Corefile's plugins"

@@ -6,6 +6,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 
 from bootstrap.checks.affected import affected, in_cluster, joins, kubelet_config, kubelet_flags, warning_if
 from bootstrap.checks.change import Change
+from bootstrap.checks.kubelet_command import host_files
 from bootstrap.checks.registry import check
 from bootstrap.config.values import is_ip
 from bootstrap.core.findings import Finding, blocker, warning
@@ -43,10 +44,10 @@ def resolver_file_exists(change: Change) -> Iterator[Finding]:
     """The kubelet starts no pod while the resolver file that it was given is missing."""
     for host in in_cluster(change):
         path = _resolver_file(change, host)
-        if path in ("", "/dev/null") or path in host.facts.files:
+        if path in ("", "/dev/null") or path in host_files(host.facts):
             continue
-        running = dict(host.facts.kubelet.flags if host.facts.kubelet else ()).get("resolv-conf")
-        if path not in (ETC, RESOLVED, running, change.spec.get("KubeletConfiguration", "resolvConf")):
+        flag = None if joins(host) else kubelet_flags(change, host).get("resolv-conf")
+        if path not in (ETC, RESOLVED, flag, change.spec.get("KubeletConfiguration", "resolvConf")):
             message = f"the kubelet's resolver file, {path}, was not looked at, as the config file does not name it"
             fix = f"write `resolvConf: {path}` in the KubeletConfiguration"
             yield warning("resolver-unchecked", message, fix, host=host.address)
@@ -62,10 +63,10 @@ def resolver_file_exists(change: Change) -> Iterator[Finding]:
 def resolver_file_leads_somewhere(change: Change) -> Iterator[Finding]:
     """CoreDNS exits where the resolver file names no server, or one on loopback, which in its pod is itself."""
     for host in in_cluster(change) if _forwards_to_the_hosts(change) else ():
-        path = _resolver_file(change, host)
-        if path and path not in host.facts.files:
+        path, files = _resolver_file(change, host), host_files(host.facts)
+        if path and path not in files:
             continue
-        servers = nameservers(host.facts.files.get(path, ""))
+        servers = nameservers(files.get(path, ""))
         local = [str(server) for server in servers if server.is_loopback or server.is_unspecified]
         fix = (
             "name the site's DNS server there, or set `resolvConf` in the KubeletConfiguration to a file that does; "

@@ -7,6 +7,7 @@ from bootstrap.checks.affected import affected, in_cluster, joins, kubelet_confi
 from bootstrap.checks.change import Change
 from bootstrap.checks.distributions import FAMILIES, release
 from bootstrap.checks.registry import check
+from bootstrap.checks.settings.parts import cgroup_driver
 from bootstrap.core.documents import mapping_in
 from bootstrap.core.findings import Finding, ObjectRef, blocker, warning
 from bootstrap.core.versions import Minor
@@ -99,6 +100,17 @@ def cgroup_drivers_agree(change: Change) -> Iterator[Finding]:
 
 
 @check
+def no_flag_changes_the_cgroup_driver(change: Change) -> Iterator[Finding]:
+    """The plan gives the runtime the driver that the kubelet has or its config names, and a flag outranks both."""
+    for host in (host for host in affected(change) if host.managed):
+        planned = kubelet_config(change, host).get("cgroupDriver", "systemd") if joins(host) else cgroup_driver(host)
+        if (flag := kubelet_flags(change, host).get("cgroup-driver", planned)) != planned:
+            message = f"its kubelet would start with --cgroup-driver={flag}, and its runtime use {planned}"
+            fix = "remove that flag; `cgroupDriver` in the KubeletConfiguration sets a new cluster's driver for both"
+            yield blocker("cgroup-driver-mismatch", message, fix, host=host.address)
+
+
+@check
 def dockershim_is_left_in_time(change: Change) -> Iterator[Finding]:
     """From 1.24 the kubelet cannot talk to Docker by itself, and exits."""
     for host, runtime in runtimes(affected(change)):
@@ -149,7 +161,7 @@ def _path(endpoint: object) -> str:
 
 @check
 def recorded_socket_is_the_kubelets(change: Change) -> Iterator[Finding]:
-    """In an upgrade kubeadm pulls through the socket that it recorded at the join, whatever the kubelet uses now."""
+    """In an upgrade kubeadm pulls through the socket that it recorded at the join, and stops if it finds no record."""
     for host, runtime in runtimes(change.roster.members if change.upgrading else ()):
         in_file = mapping_in(host.facts.files.get(INSTANCE_CONFIG, "")).get("containerRuntimeEndpoint")
         annotated = host.node.annotations.get(ANNOTATION) if host.node else None
@@ -158,9 +170,9 @@ def recorded_socket_is_the_kubelets(change: Change) -> Iterator[Finding]:
             fix = shlex.join(["sed", "-i", f"/^containerRuntimeEndpoint:/c {line}", INSTANCE_CONFIG])
             message = f"{INSTANCE_CONFIG} names {in_file}, but the kubelet uses {runtime.endpoint}"
             yield blocker("cri-socket-stale", message, fix, host=host.address)
-        elif not in_file and annotated and _path(annotated) != _path(runtime.socket):
+        elif not in_file and host.node and _path(annotated) != _path(runtime.socket):
             fix = shlex.join(
                 ["kubectl", "annotate", "--overwrite", "node", host.name, f"{ANNOTATION}={runtime.endpoint}"]
             )
-            message = f"its annotation names {annotated}, but the kubelet uses {runtime.endpoint}"
+            message = f"its annotation names {annotated or 'no socket'}, but the kubelet uses {runtime.endpoint}"
             yield blocker("cri-socket-stale", message, fix, object=ObjectRef("v1", "Node", name=host.name))

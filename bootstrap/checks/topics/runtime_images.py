@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bootstrap.artifacts.references import Reference
-from bootstrap.checks.affected import affected, kubelet_config, lacking_images, releases_for
+from bootstrap.checks.affected import affected, joins, kubelet_config, lacking_images, releases_for
 from bootstrap.checks.change import Change
 from bootstrap.checks.distributions import install_command
 from bootstrap.checks.reach import has_own_mirror
@@ -53,11 +53,14 @@ def _sandbox_image(runtime: Runtime) -> str | None:
 def sandbox_image_is_at_hand(change: Change) -> Iterator[Finding]:
     """A runtime names its own sandbox image, and with no network it starts no pod while that one is absent."""
     for host, runtime in runtimes(() if change.supplies.online else affected(change)):
-        if not runtime.cri or (host.managed and runtime.unit != "docker"):
+        ours = host.managed and runtime.unit != "docker"
+        if not runtime.cri or (ours and joins(host)):
             continue
-        sent = {change.images(version).pause for version in releases_for(change, host)} | set(change.workload_images)
-        name = _sandbox_image(runtime)
-        if not name and runtime.name != "dockershim":
+        # The control plane restarts, and kubeadm's test pod runs, before any kubelet moves to a new sandbox image.
+        sent = {*(change.images(each).pause for each in releases_for(change, host)[:1]), *change.workload_images}
+        reset = ours and host.kubelet_version == change.version
+        name = change.images(change.version).pause if reset else _sandbox_image(runtime)
+        if not name and not ours and runtime.name != "dockershim":
             message = f"{runtime.name} does not say which sandbox image it uses, and it cannot pull one"
             yield warning(
                 "sandbox-image-unknown", message, f"set it to {change.images(change.target).pause}", host=host.address

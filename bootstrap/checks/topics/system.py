@@ -33,7 +33,8 @@ V1_CONTROLLERS = (*V2_CONTROLLERS, "cpuacct", "devices", "freezer")
 BRIDGE = "/proc/sys/net/bridge/bridge-nf-call-iptables"
 SWAP_OFF = (
     r"swapoff --all && sed -i -E 's/^[^#]\S*\s+\S+\s+swap\b/# &/' /etc/fstab && "
-    r"systemctl mask swap.target"
+    r"systemctl list-unit-files --type=swap --no-legend | while read -r unit _; do "
+    r'systemctl disable -- "$unit"; systemctl mask -- "$unit"; done; systemctl mask swap.target'
 )
 # A new certificate is dated five minutes back, and an API server allows a token one minute.
 SKEW_WARNS, SKEW_BLOCKS = 5, 60
@@ -154,9 +155,17 @@ def swap_is_off(change: Change) -> Iterator[Finding]:
         if swaps := host.facts.swaps:
             message = f"swap is on ({', '.join(swaps)}), so its kubelet will not come back from a restart"
             yield warning_if(not change.upgrading, blocker("swap-on", message, SWAP_OFF, host=host.address))
-        elif re.search(r"(?m)^\s*[^#\s]\S*\s+\S+\s+swap\s+(?!\S*noauto)", host.facts.files.get("/etc/fstab", "")):
-            message = "/etc/fstab turns swap on at the next boot, and the kubelet will then not start"
+        elif sources := _swap_at_boot(host):
+            message = f"{sources[0]} turns swap on at the next boot, and the kubelet will then not start"
             yield warning("swap-returns", message, SWAP_OFF, host=host.address)
+
+
+def _swap_at_boot(host: Host) -> list[str]:
+    """zram, and a partition that systemd finds by its type, come through units. A line of fstab makes one too."""
+    lines = re.findall(r"(?m)^\s*[^#\s]\S*\s+\S+\s+swap\s+(\S*)", host.facts.files.get("/etc/fstab", ""))
+    states = "enabled" if lines else "enabled|generated"
+    units = re.findall(rf"(?m)^(\S+\.swap)\s+(?:{states})\b", host.facts.commands.get("swap_units", ""))
+    return ["/etc/fstab"] * any("noauto" not in options for options in lines) + units
 
 
 @check
