@@ -19,6 +19,7 @@ from bootstrap.config.load import read_spec
 from bootstrap.config.settings import CLUSTER, KUBELET, PROXY, SOMETIMES_WRITTEN, Settings, flatten, nested
 from bootstrap.config.spec import Spec
 from bootstrap.core.findings import Blocked, Finding, blocker, blocks
+from bootstrap.core.machines import ARCHITECTURES
 from bootstrap.core.versions import Minor
 from bootstrap.knowledge.base import Knowledge
 from bootstrap.probe.cluster import ClusterFacts
@@ -65,6 +66,8 @@ def adopted_text(facts: Facts, addresses: Mapping[str, str], *, name: str | None
         workers=[addresses[node] for node in sorted(addresses) if not is_control_plane(node)],
         network="routed" if routed else "none",
         bundle=bundle,
+        architectures={found.arch for found in facts.hosts.values()} & {*ARCHITECTURES.values()},
+        packages={found.packages["kubelet"].form for found in facts.hosts.values() if "kubelet" in found.packages},
     )
     spec, faults = read_spec(Path("cluster.yaml"), text(documents={}).encode())
     if not spec or blocks(faults):

@@ -1,6 +1,6 @@
 """The text of the config file for a cluster that runs already."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,8 @@ def adopted_config(
     workers: Sequence[str],
     network: str,
     bundle: Path | None,
+    architectures: Set[str],
+    packages: Set[str],
     documents: Mapping[str, Mapping[str, Any]],
 ) -> str:
     """`documents` are by kind, without their headers. An empty one is left out."""
@@ -30,6 +32,8 @@ def adopted_config(
         dump({"controlPlanes": list(control_planes), "workers": list(workers)}).rstrip(),
         f"network: {network}" + "  # The cluster's own CNI stays as it is." * (network == "none"),
         *[f"bundle: {inline(str(bundle))}"] * bool(bundle),
+        *[f"bundleArchitectures: {inline(sorted(architectures))}"] * bool(architectures - {"amd64"}),
+        *[f"bundlePackages: {inline(sorted(packages))}"] * bool(packages),
         "",
     ]
     return "---\n".join(

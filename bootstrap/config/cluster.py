@@ -145,6 +145,10 @@ class Cluster(Section):
     """The offline bundle to install from. Leave out when online."""
     bundle_signers: tuple[values.PublicKey, ...] = ()
     """SSH public keys. If given, the bundle must be signed by one of them."""
+    bundle_architectures: tuple[Literal["amd64", "arm64"], ...] = ()
+    """The hosts' processors, for making and verifying a bundle away from them. Default: amd64."""
+    bundle_packages: tuple[Literal["deb", "rpm"], ...] = ()
+    """The forms of package that the hosts' Kubernetes came in, which a bundle must then hold."""
     network: Literal["routed", "none"] = "routed"
     """`none` leaves the pod network to a CNI that comes as add-on documents, or is already there."""
     runtime: RuntimeName | None = None

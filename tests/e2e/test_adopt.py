@@ -44,7 +44,7 @@ def test_a_cluster_from_held_packages_is_adopted_and_upgraded_as_packages(new_la
     network = lab.ssh("w-1", "tail /etc/cni/net.d/*; grep server: /etc/kubernetes/kubelet.conf").stdout
 
     packages.publish("1.34.3")
-    lab.kubewright("bundle", "create", "--to", "1.34.3", "--packages", "deb", "--out", "debs.tar")
+    lab.kubewright("bundle", "create", "--to", "1.34.3", "--out", "debs.tar")
     lab.change("upgrade", "--to", "1.34.3", "--bundle", "debs.tar", "--control-plane-only")
     assert [lab.kubectl("get", "node", node).stdout.split()[-1] for node in NODES] == ["v1.34.3", "v1.33.4"]
     lab.change("upgrade", "--to", "1.34.3", "--bundle", "debs.tar", "--nodes", "w-1")

@@ -82,6 +82,14 @@ def test_the_file_is_short_and_leaves_nothing_to_apply(lab, command):
     assert_nothing_to_do(lab)
 
 
+def test_the_file_says_what_a_bundle_for_these_hosts_must_hold(lab, command):
+    lab.hosts["w-1"]["machine"] = "aarch64"
+    lab.hosts["w-2"]["commands"]["dpkg"] = "kubelet 1.33.4-1.1 ii \n"
+    command("cp-1")
+    cluster = documents(lab)["Cluster"]
+    assert (cluster["bundleArchitectures"], cluster["bundlePackages"]) == (["amd64", "arm64"], ["deb"])
+
+
 def test_an_endpoint_that_looks_like_kubewrights_own_is_left_alone(lab, command):
     assert ids(command("cp-1", "--name", "lab")) == ["adopt-name-taken"]
     assert command("cp-1")["code"] == 0

@@ -21,7 +21,7 @@ async def create(desk: Desk) -> None:
         "Create",
         Entry("Version", hint="default: the file's, else the newest", optional=True),
         Entry("Upgrade to", hint="also every hop to 1.34, 1.34.3 or fixed", optional=True),
-        Entry("For", "amd64", "amd64, arm64, or both", check=among("amd64", "arm64")),
+        Entry("For", "", "amd64, arm64, or both; default: the file's, or amd64", True, among("amd64", "arm64")),
         Entry("Also", "", "deb or rpm packages; kubewright itself", True, among("deb", "rpm", "kubewright")),
         Entry("Sign with", hint="an SSH key, such as ~/.ssh/id_ed25519", optional=True, check=_key_fault),
         Entry("File", hint="default: the file's bundle, or k8s-VERSION.tar", optional=True),

@@ -40,6 +40,18 @@ def chosen_versions(
     return tuple(map(str, sorted(versions))), [each.finding for each in resolved if each.finding]
 
 
+def for_hosts(spec: Spec, request: Request, otherwise: tuple[str, ...] = ("amd64",)) -> Request:
+    """`request`, with what it leaves open taken from the file. `otherwise` serves where neither names a processor."""
+    cluster = spec.declared_cluster
+    architectures, packages = (cluster.bundle_architectures, cluster.bundle_packages) if cluster else ((), ())
+    return request.model_copy(
+        update={
+            "architectures": tuple(sorted(set(request.architectures or architectures or otherwise))),
+            "packages": tuple(sorted(set(request.packages or packages))),
+        }
+    )
+
+
 def contents(spec: Spec, request: Request, tags: Mapping[Version, ImageTags]) -> Needs:
     """All that `request` stands for, in the releases of `tags`."""
     names = {*request.images, *needs.workload_images(spec)}

@@ -35,7 +35,7 @@ class Request(Record):
     """What `bundle create` was asked for, kept so that a bundle which lacks something can be made again."""
 
     versions: tuple[Release, ...]
-    architectures: Annotated[tuple[str, ...], Field(min_length=1)]
+    architectures: tuple[str, ...] = ()
     packages: tuple[str, ...] = ()
     images: tuple[ImageName, ...] = ()
     tools: tuple[tuple[str, str], ...] = ()
@@ -51,10 +51,12 @@ class Manifest(Record):
     parts: tuple[Part, ...]
 
     @model_validator(mode="after")
-    def _lists_each_part_once(self) -> Self:
+    def _is_whole(self) -> Self:
         parts = {part.path: part for part in self.parts}
         if len(parts) != len(self.parts) or parts.keys() & {MANIFEST, SIGNATURE, CHECKSUMS}:
             raise ValueError("a part is listed twice")
+        if not self.request.architectures:
+            raise ValueError("it is for no architecture")
         if missing := {KNOWLEDGE, *map(file_path, self.files)} - parts.keys():
             raise ValueError(f"{min(missing)} is not among the parts")
         for blob in distinct_blobs(self.images):

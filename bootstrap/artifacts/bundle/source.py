@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from bootstrap.artifacts.archives import Archives
-from bootstrap.artifacts.bundle.contents import chosen_versions, contents, create_command, widened
+from bootstrap.artifacts.bundle.contents import chosen_versions, contents, create_command, for_hosts, widened
 from bootstrap.artifacts.bundle.manifest import KNOWLEDGE, Request, file_path
 from bootstrap.artifacts.bundle.reader import Bundle
 from bootstrap.artifacts.bundle.signing import required_signers
@@ -58,7 +58,8 @@ class BundleSource:
     def enough_for(self, to: str | None, architectures: tuple[str, ...]) -> list[Finding]:
         """What it lacks to install the spec's cluster, and to upgrade it `to` a version."""
         versions, findings = chosen_versions(self._spec, self, (), to)
-        request = Request(versions=versions, architectures=architectures or self._manifest.request.architectures)
+        asked = Request(versions=versions, architectures=architectures)
+        request = for_hosts(self._spec, asked, self._manifest.request.architectures)
         tags = {version: self.image_tags(version) for version in map(Version.parse, versions)}
         return findings + self._lacking(contents(self._spec, request, tags))
 

@@ -40,7 +40,7 @@ def create(
     version: Annotated[
         list[str] | None, typer.Option("--version", "--from", help="A release, in place of the file's. Repeatable.")
     ] = None,
-    arch: Annotated[list[Arch] | None, typer.Option(help="Default: amd64. Repeatable.")] = None,
+    arch: Annotated[list[Arch] | None, typer.Option(help="Default: the file's, or amd64. Repeatable.")] = None,
     image: Annotated[list[str] | None, typer.Option(metavar="NAME", help="One more image. Repeatable.")] = None,
     packages: Annotated[list[PackageForm] | None, typer.Option(help="Also packages, for adopted hosts.")] = None,
     tool: Annotated[
@@ -60,7 +60,7 @@ def create(
 
     extras = Request(
         versions=(),
-        architectures=_values(arch or [Arch.AMD64]),
+        architectures=_values(arch or []),
         packages=_values(packages or []),
         images=tuple(sorted(set(map(image_name, image or ())))),
         tools=tuple(sorted(set(map(_tool, tool or ())))),
@@ -75,7 +75,7 @@ def verify(
     path: Given,
     file: Config = None,
     to: To = None,
-    arch: Annotated[list[Arch] | None, typer.Option(help="The hosts' architectures. Default: the bundle's.")] = None,
+    arch: Annotated[list[Arch] | None, typer.Option(help="Default: the file's, or the bundle's.")] = None,
     output: Output = Format.TEXT,
 ) -> None:
     """Check every byte. With -f, also that it has a required signer and all that this cluster needs."""

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from bootstrap.artifacts.bundle.contents import chosen_versions
+from bootstrap.artifacts.bundle.contents import chosen_versions, for_hosts
 from bootstrap.artifacts.bundle.create import create_bundle
 from bootstrap.artifacts.bundle.listing import listing
 from bootstrap.artifacts.bundle.manifest import Request
@@ -22,7 +22,7 @@ from bootstrap.run.reports import Report
 
 def spec_in(file: Path | None) -> Spec:
     """A bundle needs no config file."""
-    return load_spec(file) if file else Spec(Path("cluster.yaml"), None, {}, (), {}, ())
+    return load_spec(file) if file else Spec(Path("cluster.yaml"))
 
 
 def create(
@@ -31,7 +31,7 @@ def create(
     """The versions are `given`, else the file's, and every hop to `to`. `extras` is the rest of the request."""
     source = OnlineSource(spec, say)
     versions, findings = chosen_versions(spec, source, given, to)
-    request = extras.model_copy(update={"versions": versions})
+    request = for_hosts(spec, extras.model_copy(update={"versions": versions}))
     named = spec.declared_cluster.bundle if spec.declared_cluster else None
     out = out or named or Path(f"k8s-{'-'.join(dict.fromkeys((versions[0], versions[-1])))}.tar")
     made, warnings = create_bundle(spec, source, request, out, key=key, progress=say)

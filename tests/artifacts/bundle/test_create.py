@@ -43,3 +43,15 @@ def test_fix_for_a_minor_that_the_bundle_lacks_keeps_the_way_there(upstream, cli
     (finding,) = cli(*question)[1]["findings"]
     cli(*shlex.split(finding["fix"].partition("kubewright bundle")[2]))
     assert cli(*question)[0] == 0
+
+
+def test_file_says_what_the_hosts_need(upstream, cli, tmp_path):
+    upstream.release("1.33.4")
+    upstream.write_config(tmp_path / "cluster.yaml")
+    cli("create", "--out", "b.tar")
+    question = ("verify", "b.tar", "-f", "cluster.yaml")
+    for line, lacking in (("bundleArchitectures: [arm64]", "(arm64)"), ("bundlePackages: [deb]", "kubelet.deb")):
+        upstream.write_config(tmp_path / "cluster.yaml", cluster=line)
+        assert lacking in cli(*question)[1]["findings"][0]["message"]
+    publish_debs(upstream, "1.33.4")
+    assert cli("create", "--out", "b.tar")[0] == cli(*question)[0] == 0
