@@ -53,6 +53,7 @@ class Site:
             "planning.knock": lambda *_: self.cluster.change().facts.reach,
             "planning.read_workloads": lambda api: self.cluster.workloads,
             "planning.scan_cluster": lambda *_: [],
+            "binding.SshApi": lambda *_: self,
             "execute.Playbooks": lambda *_: self,
         }.items():
             monkeypatch.setattr(f"bootstrap.run.{name}", value)
@@ -71,12 +72,11 @@ class Site:
         return address in self.cluster.hosts
 
     def __getitem__(self, address):
-        return SimpleNamespace(run=self._command, start=lambda argv: Sending(address.encode()))
+        ca = Result(0, self.cluster.hosts["cp-1"]["certificates"].get(CA, "").encode(), "")
+        return SimpleNamespace(run=lambda argv: ca, start=lambda argv: Sending(address.encode()))
 
-    def _command(self, argv):
-        if argv == ["cat", CA]:
-            return Result(0, self.cluster.hosts["cp-1"]["certificates"][CA].encode(), "")
-        return Result(0, json.dumps({"items": self.cluster.cluster["nodes"]}).encode(), "")
+    def get(self, path):
+        return json.dumps({"items": self.cluster.cluster["nodes"]}).encode()
 
     def take(self, addresses):
         if self.holder:
