@@ -71,3 +71,9 @@ def test_support_bundle_names_its_file(cluster, capsys, tmp_path):
     assert run(["support-bundle", "-o", "json"]) == 0
     assert (tmp_path / json.loads(capsys.readouterr().out)["file"]).name.startswith("lab-support-")
     assert len(list(tmp_path.glob("lab-support-*.tar.gz"))) == 1
+
+
+def test_a_support_bundles_dry_run_lists_its_parts_and_writes_nothing(cluster, capsys, tmp_path):
+    assert run(["support-bundle", "--dry-run", "--out", "s.tar.gz", "-o", "json"]) == 0
+    assert {"cluster.yaml", "facts.json"} <= {part["name"] for part in json.loads(capsys.readouterr().out)["parts"]}
+    assert not (tmp_path / "s.tar.gz").exists()

@@ -1,6 +1,8 @@
 from pathlib import Path
 
+from textual import events
 from textual.command import CommandList, CommandPalette
+from textual.widgets import Input
 
 from bootstrap.core.findings import blocker
 from bootstrap.plan import goals
@@ -72,10 +74,23 @@ async def test_every_other_change_leads_to_its_plan(cluster):
 async def test_certificates_kubeconfig_and_support_bundle(cluster, monkeypatch):
     monkeypatch.setattr("bootstrap.run.reports.cluster.fetch_kubeconfig", lambda *_: "kind: Config\n")
     async with opened() as operator:
+        preview = await operator.report("Support bundle, as a dry-run")
+        assert "facts.json" in [row[-1] for row in preview.rows] and not list(Path().glob("*.tar.gz"))
         reports = [await operator.report(title) for title in ("Certificates", "Save the kubeconfig", "Support bundle")]
     assert "/etc/kubernetes/pki/apiserver.crt" in [row[-1] for row in reports[0].rows]
     assert (Path("admin.conf").read_text(), Path("admin.conf").stat().st_mode & 0o777) == ("kind: Config\n", 0o600)
-    assert Path("support.tar.gz").stat().st_size
+    assert len(list(Path().glob("lab-support-*.tar.gz"))) == 1
+
+
+async def test_what_is_typed_ahead_lands_in_the_field_that_tab_led_to(bare):
+    async with opened() as operator:
+        await operator.on(HostsPage)
+        await operator.command("Create a bundle")
+        form = await operator.on(Form)
+        for key, character in (("tab", "\t"), ("tab", "\t"), ("tab", "\t"), ("x", "x")):
+            operator.app.post_message(events.Key(key, character))
+        await operator.until(lambda: any("x" in box.value for box in form.query(Input)))
+        assert [box.value for box in form.query(Input)][:4] == ["", "", "", "x"]
 
 
 async def test_an_unforeseen_error_is_a_finding_with_no_secret_in_it(cluster):

@@ -88,6 +88,17 @@ def test_a_record_that_breaks_off_leaves_no_step_running():
     assert (states(board), board.rows["a"].seconds) == (["stopped"], 3)
 
 
+def test_of_steps_that_overlap_the_view_follows_the_one_that_matters():
+    board = Board([{"id": id, "title": id, "hosts": [id]} for id in "abc"])
+    for id in "abc":
+        board.add(0, events.StepStarted(id))
+    board.add(1, events.StepFinished("a", True, 1))
+    assert board.current.title == "b"
+    board.add(2, events.StepFinished("c", False, 2))
+    board.end("failed")
+    assert (board.current.title, states(board)) == ("c", ["done", "stopped", "failed"])
+
+
 async def test_the_record_of_a_real_upgrade_shows_each_hosts_log(bare, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(RECORDED_STATE))
     async with opened() as operator:

@@ -14,9 +14,15 @@ from tui.text import plain
 
 T = TypeVar("T")
 
+ARROWS_MOVE_FOCUS = (Binding("down", "app.focus_next", show=False), Binding("up", "app.focus_previous", show=False))
+
 
 class Dialog(ModalScreen[T | None], Layer[T | None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel", "Cancel")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "cancel", "Cancel"),
+        # Without priority, what is typed right after Tab can still land in the field before.
+        Binding("tab", "app.focus_next", show=False, priority=True),
+    ]
     AUTO_FOCUS = "Input, Table, Button"
 
     def __init__(self, heading: str, *, dangerous: bool = False) -> None:

@@ -1,13 +1,14 @@
 """Dialogs for a yes, a few values, or one of a list."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple, TypeVar
 
 from textual.app import ComposeResult
+from textual.binding import BindingType
 from textual.content import Content
 from textual.widgets import Button, Input, Static
 
-from tui.dialogs.base import Dialog, buttons, field
+from tui.dialogs.base import ARROWS_MOVE_FOCUS, Dialog, buttons, field
 from tui.text import BAD, line, plain
 from tui.widgets.table import Column, Table
 
@@ -65,6 +66,8 @@ def among(*allowed: str) -> Callable[[str], str | None]:
 
 
 class Form(Dialog[list[str]]):
+    BINDINGS: ClassVar[list[BindingType]] = [*ARROWS_MOVE_FOCUS]
+
     def __init__(self, heading: str, about: str, verb: str, *entries: Entry) -> None:
         super().__init__(heading)
         self._about, self._verb, self._entries = about, verb, entries

@@ -1,14 +1,19 @@
 """The errands that only read."""
 
+import os
+
 from bootstrap.run.record import past_runs
 from bootstrap.run.reports import cluster
-from tui.dialogs.questions import Pick
+from tui.dialogs.questions import Entry, Form, Pick
 from tui.errands.registry import Desk, errand
-from tui.files import ask_where
+from tui.files import ask_where, typed_path
 from tui.screens.advice import AdvicePage
 from tui.screens.past_run import PastRunPage
 from tui.screens.scan import ScanPage
 from tui.widgets.table import Column
+
+_SUPPORT = "The config, facts, plan, run records and logs, with secrets taken out."
+_PLAN = Entry("Upgrade to", hint="for that upgrade's plan, in place of apply's", optional=True)
 
 
 @errand("Advice", needs_file=False)
@@ -59,10 +64,24 @@ async def kubeconfig(desk: Desk) -> None:
 @errand("Support bundle")
 async def support(desk: Desk) -> None:
     """Pack the config, facts, plan, run records and logs, with secrets taken out"""
-    about = "The config, facts, plan, run records and logs, with secrets taken out."
-    if path := await ask_where(desk.app, "Support bundle", about, "support.tar.gz"):
+    where = Entry("File", hint="default: NAME-support-TIME.tar.gz", optional=True, check=_taken)
+    if answers := await desk.ask(Form("Support bundle", _SUPPORT, "Write", where, _PLAN)):
+        session, out = desk.bridge.session, typed_path(answers[0]) if answers[0] else None
+        desk.report(
+            "Support bundle", lambda: cluster.support_bundle(session.controller(), answers[1], out), on_hosts=True
+        )
+
+
+@errand("Support bundle, as a dry-run")
+async def support_contents(desk: Desk) -> None:
+    """List what it would hold, and write nothing"""
+    if answers := await desk.ask(Form("Support bundle", _SUPPORT, "List", _PLAN)):
         session = desk.bridge.session
-        desk.report("Support bundle", lambda: cluster.support_bundle(session.controller(), None, path), on_hosts=True)
+        desk.report("Support bundle", lambda: cluster.support_contents(session.controller(), answers[0]), on_hosts=True)
+
+
+def _taken(typed: str) -> str | None:
+    return "it exists already" if os.path.lexists(typed_path(typed)) else None
 
 
 @errand("Log in again")

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from textual import work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import Vertical
 from textual.content import Content
 from textual.widgets import Input, Static
@@ -18,7 +18,7 @@ from bootstrap.knowledge.asked import asked_advice
 from bootstrap.knowledge.base import load_knowledge
 from bootstrap.knowledge.notes import Item
 from tui.bridge import Bridge
-from tui.dialogs.base import field
+from tui.dialogs.base import ARROWS_MOVE_FOCUS, field
 from tui.screens.page import BACK, Page
 from tui.text import MUTED, faults, line, lines, plain
 from tui.widgets.browser import Browser
@@ -32,11 +32,7 @@ class AdvicePage(Page):
     """
 
     AUTO_FOCUS = "Input"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        BACK,
-        Binding("down", "app.focus_next", show=False),
-        Binding("up", "app.focus_previous", show=False),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [BACK, *ARROWS_MOVE_FOCUS]
 
     def __init__(self, bridge: Bridge, start: str = "", to: str = "") -> None:
         super().__init__(bridge, "Advice")

@@ -14,7 +14,7 @@ from bootstrap.core.findings import Blocked
 from bootstrap.run.offers import Offer, Shelf, bundles_in, install_offers
 from bootstrap.run.setup import Draft
 from tui.bridge import Bridge
-from tui.dialogs.base import field
+from tui.dialogs.base import ARROWS_MOVE_FOCUS, field
 from tui.screens.editor import ReviewPage
 from tui.screens.page import BACK, Page, steps_trail
 from tui.text import MUTED, faults, plain
@@ -34,8 +34,7 @@ class ClusterPage(Page):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+n", "next", "Next"),
         BACK,
-        Binding("down", "app.focus_next", show=False),
-        Binding("up", "app.focus_previous", show=False),
+        *ARROWS_MOVE_FOCUS,
     ]
 
     def __init__(self, bridge: Bridge, draft: Draft, keep: Callable[[Draft], None]) -> None:

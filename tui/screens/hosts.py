@@ -18,7 +18,7 @@ from bootstrap.probe.ssh.settings import configured_hosts
 from bootstrap.run.adopt import adopt
 from bootstrap.run.setup import Candidate, Draft, look_at
 from tui.bridge import Bridge
-from tui.dialogs.base import field
+from tui.dialogs.base import ARROWS_MOVE_FOCUS, field
 from tui.dialogs.questions import Entry, Form
 from tui.screens.cluster import ClusterPage
 from tui.screens.editor import ReviewPage
@@ -59,8 +59,7 @@ class HostsPage(Page):
         Binding("delete,backspace,d", "remove", "Remove", key_display="d", tooltip="Take the host off the list"),
         Binding("ctrl+r", "again", "Probe again"),
         Binding("ctrl+o", "adopt", "Adopt", tooltip="Write the file from a cluster that runs already"),
-        Binding("down", "app.focus_next", show=False),
-        Binding("up", "app.focus_previous", show=False),
+        *ARROWS_MOVE_FOCUS,
     ]
 
     def __init__(self, bridge: Bridge) -> None:

@@ -13,7 +13,7 @@ from bootstrap.knowledge.asked import asked_minor
 from bootstrap.knowledge.base import load_knowledge
 from bootstrap.run.scanning import scan_files, scan_running
 from tui.bridge import Bridge
-from tui.dialogs.base import field
+from tui.dialogs.base import ARROWS_MOVE_FOCUS, field
 from tui.files import typed_path
 from tui.screens.page import BACK, Page
 from tui.text import MUTED, faults, line, plain, verdict
@@ -30,8 +30,7 @@ class ScanPage(Page):
         Binding("ctrl+r", "scan", "Scan"),
         Binding("slash", "filter", "Filter"),
         BACK,
-        Binding("down", "app.focus_next", show=False),
-        Binding("up", "app.focus_previous", show=False),
+        *ARROWS_MOVE_FOCUS,
     ]
 
     def __init__(self, bridge: Bridge, target: str = "", cluster: bool = False) -> None:

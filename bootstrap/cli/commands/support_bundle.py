@@ -19,10 +19,12 @@ def support_bundle(
     to: Annotated[
         str | None, typer.Option(metavar="1.34|1.34.3|fixed", help="Pack this upgrade's plan in place of apply's.")
     ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what it would hold, and write nothing.")] = False,
 ) -> None:
     """Pack the config, facts, plan, run records and logs, with secrets taken out."""
     from bootstrap.cli.hosts import controller
     from bootstrap.run.reports import cluster as reports
 
     with controller(options) as cluster:
-        finish_with(options.output, reports.support_bundle(cluster, to, out))
+        done = reports.support_contents(cluster, to) if dry_run else reports.support_bundle(cluster, to, out)
+    finish_with(options.output, done)

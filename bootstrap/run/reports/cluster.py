@@ -14,7 +14,7 @@ from bootstrap.probe.roster import make_roster
 from bootstrap.run.controller import Controller
 from bootstrap.run.kubeconfig import fetch_kubeconfig
 from bootstrap.run.reports import Report
-from bootstrap.run.support import write_support_bundle
+from bootstrap.run.support import support_files, write_support_bundle
 from bootstrap.run.targets import why_no_cluster
 
 
@@ -60,3 +60,15 @@ def support_bundle(cluster: Controller, to: str | None, out: Path | None) -> Rep
     gaps = write_support_bundle(cluster, Upgrade(to) if to else Apply(), path)
     text = f"Wrote {path}. It names your hosts and holds their logs: look through it before you send it."
     return Report(text, gaps, {"file": str(path)})
+
+
+def support_contents(cluster: Controller, to: str | None) -> Report:
+    files, gaps = support_files(cluster, Upgrade(to) if to else Apply())
+    sizes = {name: len(text.encode(errors="replace")) for name, text in sorted(files.items())}
+    return Report(
+        f"A support bundle would hold {counted(len(files), 'file')}. Nothing was written.",
+        gaps,
+        {"file": None, "parts": [{"name": name, "size": size} for name, size in sizes.items()]},
+        ("       Size", "Name"),
+        [(f"{size / 1e3:8.1f} kB", name) for name, size in sizes.items()],
+    )
