@@ -14,6 +14,8 @@ UNIT = "kubewright-kubeadm"
 CONFIG = RUN / "kubeadm.yaml"
 OUTPUT = HOME / "kubeadm.log"
 FINISHED = HOME / "state.finished"
+REFUSED = "error execution phase preflight"
+"""kubeadm has changed nothing, so the next run has nothing to undo or finish."""
 # The unit itself records the end, as nobody may be there to see it. The config can hold a token.
 SCRIPT = f"""
 "$@" > {OUTPUT} 2>&1; code=$?
@@ -39,6 +41,7 @@ def kubeadm(
     if hosts_line:
         set_hosts_line(hosts_line)
     with kw_state.editing() as state:
+        begun_before = state["begun"]
         kw_state.begin(state, work, *leaves)
     kw_state.finish(state, work)
     kw_state.save(state, FINISHED)
@@ -67,6 +70,9 @@ def kubeadm(
     attempt("systemctl", "stop" if result == "success" else "reset-failed", UNIT)
     if result != "success":
         errors = [line.strip() for line in output if line.startswith("error") or "[ERROR" in line]
+        if any(REFUSED in line for line in errors):
+            with kw_state.editing() as state:
+                state["begun"] = begun_before
         raise Failure("kubeadm: " + " ".join(errors or output[-3:] or [result]))
 
 

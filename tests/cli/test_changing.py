@@ -261,3 +261,11 @@ def test_only_a_control_plane_that_answers_can_show_that_there_is_no_cluster(sit
 def test_a_plan_gives_the_date_of_its_data(site, kubewright):
     messages = {each["id"]: each["message"] for each in kubewright(f"{UPGRADE} --dry-run")[1]["findings"]}
     assert f"the data of {knowledge().date}" in messages["not-checked"]
+
+
+def test_a_step_that_fails_beside_another_lets_that_one_finish_and_nothing_more_start(site_of, kubewright):
+    site = site_of(recorded("bare"))
+    site.answer = lambda playbook, hosts: {"w-1": {"msg": "full"}} if playbook == "images" and "w-1" in hosts else None
+    code, report = kubewright("apply --yes")
+    assert (code, [(each["step"], each["host"]) for each in report["failures"]]) == (1, [("images-others", "w-1")])
+    assert sorted(site.played[3:]) == ["images", "kubeadm"]

@@ -1,10 +1,12 @@
 """Each fault is named by the dry-run, and gone once its own fix is done. With some waived, the run really fails."""
 
 import importlib
+import json
 import pkgutil
 
 import pytest
 
+from bootstrap.probe.host import STATE
 from tests.e2e import faults
 from tests.e2e.driver import eventually, ids
 
@@ -75,6 +77,7 @@ def test_a_fault_of_a_cluster_is_named_and_its_fix_works(mended_cluster, fault):
     findings = found(mended_cluster, fault, UPGRADE)
     if fault.stops:
         assert fault.stops in str(waived_upgrade(mended_cluster)["error"])
+        assert "upgrade" not in json.loads(mended_cluster.ssh("cp-1", f"cat {STATE}").stdout)["begun"]
     mend(mended_cluster, fault, findings, UPGRADE)
 
 
