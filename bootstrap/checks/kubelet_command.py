@@ -11,6 +11,7 @@ from bootstrap.checks.settings.parts import FLAGS_FILE
 from bootstrap.probe.host import HostFacts
 from bootstrap.probe.parse import parse_flags
 
+RESTART = "systemctl daemon-reload && systemctl restart kubelet"
 _OWN_UNIT = "/etc/systemd/system/kubelet.service"
 # Of the drop-in that a host has by the time it joins, the part that takes in the operator's files.
 _TO_COME = """\
@@ -64,6 +65,17 @@ def _service(host: HostFacts) -> tuple[tuple[str, str], dict[str, tuple[str, str
 def host_files(host: HostFacts) -> Mapping[str, str]:
     """Every text that was read, the kubelet's units included."""
     return {**dict(_unit_files(host)), **host.files, **(host.kubelet.files if host.kubelet else {})}
+
+
+def deletion(host: HostFacts, flag: Flag, *, restart: bool = False) -> str | None:
+    """A command that takes the flag out of its file, where its text is beyond doubt."""
+    text, name = host_files(host)[flag.file], f"--{flag.name}"
+    written = next((each for each in (f"{name}={flag.value}", f"{name} {flag.value}") if each in text), None)
+    if not written or text.count(name) != 1:
+        return None
+    literal = re.sub(r"[][\\/.*^$]", r"\\\g<0>", written)
+    command = f"sed -i {shlex.quote(f's/{literal}//')} {shlex.quote(flag.file)}"
+    return f"{command} && {RESTART}" if restart else command
 
 
 def _unit_files(host: HostFacts) -> Iterator[tuple[str, str]]:

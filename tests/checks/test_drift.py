@@ -39,7 +39,7 @@ def test_what_old_and_new_releases_of_kubeadm_write_is_no_drift(lab):
     add_flags(lab, "kube-controller-manager", "--port=0", "--node-cidr-mask-size=24", "--cluster-signing-key-file=")
     add_flags(lab, "etcd", "--initial-cluster-state=existing", "--feature-gates=InitialCorruptCheck=true")
     edit_pod(lab, "etcd", lambda _, each: each["resources"]["requests"].update({"ephemeral-storage": "100Mi"}))
-    edit_pod(lab, "kube-scheduler", lambda _, each: each.update(env=[{"name": "no_proxy", "value": "a"}], ports=[{}]))
+    edit_pod(lab, "kube-scheduler", lambda _, each: each.update(ports=[{}]))
     edit_kubelet(lab, "w-1", resolvConf="/run/systemd/resolve/resolv.conf", containerRuntimeEndpoint="unix:///a")
     assert not drift(lab, "1.34.3")
 
@@ -53,6 +53,10 @@ def test_what_old_and_new_releases_of_kubeadm_write_is_no_drift(lab):
         (lambda lab: add_flags(lab, "etcd", "--data-dir=/data"), "etcd.local.dataDir"),
         (lambda lab: edit_pod(lab, "kube-apiserver", mount), "the volume audit"),
         (lambda lab: edit_pod(lab, "etcd", lambda _, c: c.update(env=[{"name": "GOGC", "value": "50"}])), "GOGC"),
+        (
+            lambda lab: edit_pod(lab, "etcd", lambda _, c: c.update(env=[{"name": "no_proxy", "value": "a"}])),
+            "no_proxy",
+        ),
         (lambda lab: [edit_kubelet(lab, host, maxPods=50, failSwapOn=False) for host in lab.hosts], "maxPods"),
     ],
 )
@@ -73,6 +77,9 @@ def test_a_hand_edit_blocks_an_upgrade_until_its_printed_lines_are_merged(lab, e
         ("kube-apiserver", lambda pod, _: pod.update(hostAliases=[{"ip": "10.0.0.1", "hostnames": ["sso"]}])),
         ("kube-apiserver", lambda pod, _: pod["containers"].append({"name": "kms", "image": "kms:1"})),
         ("etcd", mount),
+        ("etcd", lambda _, container: container["livenessProbe"].update(timeoutSeconds=60)),
+        ("kube-scheduler", lambda _, container: container.update(imagePullPolicy="Never")),
+        ("kube-scheduler", lambda _, container: container.update(securityContext={"readOnlyRootFilesystem": True})),
     ],
 )
 def test_an_edit_that_no_field_can_hold_is_kept_by_the_printed_patch(lab, component, edit):
@@ -82,6 +89,21 @@ def test_an_edit_that_no_field_can_hold_is_kept_by_the_printed_patch(lab, compon
     assert drift(lab, "1.34.3")
     assert f"Save on cp-1 as {PATCHES}/{component}-kept.yaml" in found.fix
     write(lab, "cp-1", f"{PATCHES}/{component}-kept.yaml", found.fix.split("---\n")[-1])
+    assert not drift(lab, "1.34.3")
+
+
+def test_a_label_added_by_hand_is_kept_by_the_printed_patch(lab):
+    path = "/etc/kubernetes/manifests/kube-scheduler.yaml"
+    write(
+        lab,
+        "cp-1",
+        path,
+        lab.hosts["cp-1"]["files"][path].replace("  labels:\n", "  labels:\n    site.test/scrape: 'yes'\n"),
+    )
+    (found,) = drift(lab, "1.34.3")
+    lab.config, patch = merged(lab.config, found.fix), found.fix.split("---\n")[-1]
+    assert yaml.safe_load(patch)["metadata"] == {"labels": {"site.test/scrape": "yes"}}
+    write(lab, "cp-1", f"{PATCHES}/kube-scheduler-kept.yaml", patch)
     assert not drift(lab, "1.34.3")
 
 

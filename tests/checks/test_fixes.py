@@ -159,6 +159,24 @@ def own_resolver(server):
     return lambda cluster: cluster.hosts["w-1"]["kubelet"]["files"].update({"/etc/pods": f"nameserver {server}\n"})
 
 
+def drop_in(text, host="w-1"):
+    return file(DROP_IN, f"[Service]\nEnvironment=KUBELET_EXTRA_ARGS={text}\n", host)
+
+
+def renamed_copy(cluster):
+    files = cluster.hosts["cp-1"]["files"]
+    files[f"{MANIFESTS}/old.yaml"] = files[f"{MANIFESTS}/kube-apiserver.yaml"].replace("name: kube-", "name: old-")
+
+
+def system_labels(change):
+    def edit(cluster):
+        named = (each["metadata"] for each in cluster.workloads["namespaces"])
+        change(next(each for each in named if each["name"] == "kube-system")["labels"])
+
+    return edit
+
+
+ENFORCE = "pod-security.kubernetes.io/enforce"
 CRD = """\
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -281,6 +299,32 @@ CASES = {
     "an add-on's schema has a reference": Case(
         "crd-ref", bare, (), lambda c: hosts.add_document(c, CRD), "in its place",
         written("$ref: size", "type: string")),
+    "a new host has a removed flag from an earlier life": Case(
+        "flag-removed", bare, (), flags("--network-plugin=cni"), "sed -i s/--network-plugin=cni// /etc/default/kubelet",
+        flags("")),
+    "a new host has a drop-in with a removed gate": Case(
+        "gate-removed", growing, (), drop_in("--feature-gates=TTLAfterFinished=true", "w-2"), "20-own.conf",
+        drop_in("", "w-2")),
+    "a new host has another host's address": Case(
+        "kubelet-flag-conflict", bare, (), flags("--node-ip=10.0.2.15"), "s/--node-ip=10", flags("")),
+    "a new host has another host's name": Case(
+        "kubelet-flag-conflict", bare, (), drop_in("--hostname-override=old"), "s/--hostname-override=old//",
+        drop_in("")),
+    "a kubelet would restart on a runtime that is gone": Case(
+        "kubelet-flag-conflict", running, NEXT, flags("--container-runtime-endpoint=/run/crio/crio.sock"), "sed -i",
+        flags("--container-runtime-endpoint=unix:///var/run/containerd/containerd.sock", "w-1")),
+    "a copy of a manifest has another name inside": Case(
+        "manifest-stray-copy", running, NEXT, renamed_copy, "old.yaml /etc/kubernetes/manifests-aside/",
+        file(f"{MANIFESTS}/old.yaml", None, "cp-1")),
+    "a Node outside the file would get no image": Case(
+        "node-unlisted", unmirrored, NEXT, written("[w-1, w-2]", "[w-1]"), "add its host to workers",
+        written("[w-1]", "[w-1, w-2]")),
+    "kube-system is under Pod Security": Case(
+        "system-pods-refused", running, NEXT, system_labels(lambda each: each.update({ENFORCE: "baseline"})),
+        f"{ENFORCE}-", system_labels(lambda each: each.pop(ENFORCE))),
+    "a flag has images collected early": Case(
+        "disk-image-gc", running, NEXT, both(flags("--image-gc-high-threshold=50"), free("/var/lib/containerd", 45)),
+        "free 5.4 GiB", free("/var/lib/containerd", 50.5)),
     "the stored config is too old": Case(
         "stored-config-too-old", lambda: running("1.31.4"), ("1.32.3",), stored(apiVersion="kubeadm.k8s.io/v1beta2"),
         "kubeadm config migrate", stored(apiVersion="kubeadm.k8s.io/v1beta3")),
@@ -311,3 +355,11 @@ def test_a_kubelet_ahead_of_the_control_plane_is_mended_by_the_upgrade_that_its_
 def test_a_higher_version_of_another_branch_keeps_its_cve_until_that_branchs_fix():
     told = [str(members.found(running("1.31.4"), "cves-open", hop)) for hop in ("1.31.6", "1.32.1", "1.32.2")]
     assert ["CVE-2025-0426" in each for each in told] == [False, True, False]
+
+
+def test_a_flag_that_no_kubelet_has_started_with_warns():
+    cluster = running()
+    flags("--max-pod=9")(cluster)
+    assert hosts.seen(cluster, "kubelet-flag-untried", UP) == [("warning", "w-1")]
+    cluster.hosts["w-1"]["kubelet"]["argv"].append("--max-pod=9")
+    assert hosts.seen(cluster, "kubelet-flag-untried", UP) == []

@@ -41,6 +41,13 @@ def is_stuck(pod: Pod, now: datetime) -> Iterator[Finding]:
         yield blocker("drain-pod-stuck", message, fix, object=pod.ref)
 
 
+def has_finalizer(pod: Pod) -> Iterator[Finding]:
+    """A drain waits for an evicted pod's finalizers, and nothing shows whether their controller still runs."""
+    if others := [name for name in pod.finalizers if name != "batch.kubernetes.io/job-tracking"]:
+        message = f"the drain of {pod.node} ends only if a controller takes the finalizer {', '.join(others)} off"
+        yield warning("drain-pod-finalizer", message, "if none does, remove that finalizer", object=pod.workload)
+
+
 def may_outlast(pod: Pod, settings: Upgrade) -> Iterator[Finding]:
     """A pod that uses all of its grace period would make the drain run into its timeout."""
     if pod.grace_seconds > settings.drain_timeout_seconds:

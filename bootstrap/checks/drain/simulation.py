@@ -72,6 +72,7 @@ class Simulation:
     def _evict(self, pod: Pod, node: Node) -> None:
         self._note(pods.has_no_controller(pod))
         self._note(pods.has_local_data(pod, self._settings))
+        self._note(pods.has_finalizer(pod))
         self._note(pods.may_outlast(pod, self._settings))
         # No budget is asked about a pod that has not started.
         covering = self._accounts[pod] if pod in self._started else []

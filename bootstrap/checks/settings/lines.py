@@ -7,7 +7,7 @@ from typing import Any
 
 from bootstrap.checks.change import Change
 from bootstrap.checks.settings.parts import Part
-from bootstrap.checks.settings.patches import CONTAINER, POD, patches_folder
+from bootstrap.checks.settings.patches import CONTAINER, METADATA, POD, patches_folder
 from bootstrap.checks.settings.written import SECTIONS
 from bootstrap.config.convert import V1BETA4_SINCE
 from bootstrap.config.dump import dump, inline
@@ -25,7 +25,9 @@ def named(key: Key) -> str:
         return f"--{key[-1]}"
     if holder in _NOUNS or holder.endswith("SANs"):
         return f"{_NOUNS.get(holder, 'the name')} {key[-1]}"
-    return ".".join(next((key[key.index(level) + 1 :] for level in (POD, CONTAINER) if level in key[:-1]), key))
+    return ".".join(
+        next((key[key.index(level) + 1 :] for level in (POD, CONTAINER, METADATA) if level in key[:-1]), key)
+    )
 
 
 def diff_lines(title: str, keys: Iterable[Key], before: Settings, after: Settings) -> str:
@@ -86,7 +88,7 @@ def _needs_patch(change: Change, part: Part, key: Key) -> bool:
         return True
     if "extraVolumes" in key:
         return part.name == "etcd" or "hostPath" not in value
-    return POD in key or CONTAINER in key or ("extraEnvs" in key and change.version.branch < V1BETA4_SINCE)
+    return bool({POD, CONTAINER, METADATA} & set(key)) or ("extraEnvs" in key and change.version.branch < V1BETA4_SINCE)
 
 
 def _patch(part: Part, keys: list[Key]) -> dict[str, Any]:
@@ -112,4 +114,4 @@ def _patch(part: Part, keys: list[Key]) -> dict[str, Any]:
             container[name] = manifest["containers"][0][name]
         elif holder == POD:
             pod[name] = [container, *value] if name == "containers" else value
-    return {"spec": pod}
+    return nested({key[-3:]: part.found[key] for key in keys if METADATA in key}) | {"spec": pod}

@@ -7,7 +7,7 @@ from ipaddress import ip_network
 from typing import Any
 
 from bootstrap.checks.settings import written
-from bootstrap.checks.settings.patches import CONTAINER, POD, patched
+from bootstrap.checks.settings.patches import CONTAINER, METADATA, POD, patched
 from bootstrap.config.settings import (
     CLUSTER,
     KUBELET,
@@ -120,11 +120,11 @@ def _manifest(spec: Spec, host: Host, name: str, pod: StaticPod, cluster: Settin
     ]
     found: dict[Key, Any] = {("extraArgs", flag): values for flag, values in flags.items()}
     own: set[Key] = {("extraArgs", flag) for flag in written.own_flags(name, flags, cluster, ips)}
-    for key, value, kubeadms in _beside_flags(name, pod.manifest["spec"]):
+    for key, value, kubeadms in _beside_flags(name, pod.manifest):
         found[key] = value
         own |= {key} if kubeadms else set()
     found, own = {(*section, *key): value for key, value in found.items()}, {(*section, *key) for key in own}
-    sections = [(*section, each) for each in ("extraArgs", "extraVolumes", "extraEnvs", POD, CONTAINER)]
+    sections = [(*section, each) for each in ("extraArgs", "extraVolumes", "extraEnvs", POD, CONTAINER, METADATA)]
     if name == "etcd" and "data-dir" in flags:
         found |= flatten(CLUSTER, {"etcd": {"local": {"dataDir": flags["data-dir"][-1]}}})
         sections.append((*section, "dataDir"))
@@ -142,8 +142,12 @@ def is_external(cluster: Settings) -> bool:
     return ("etcd", "external", "endpoints") in cluster
 
 
-def _beside_flags(name: str, pod: Mapping[str, Any]) -> Iterator[tuple[Key, Any, bool]]:
+def _beside_flags(name: str, manifest: Mapping[str, Any]) -> Iterator[tuple[Key, Any, bool]]:
     """Each setting, and whether it is kubeadm's own."""
+    for holder in ("labels", "annotations"):
+        for label, value in _mapping(manifest["metadata"].get(holder)).items():
+            yield (METADATA, holder, str(label)), value, bool(written.METADATA.fullmatch(str(label)))
+    pod = manifest["spec"]
     container, *others = pod["containers"]
     volumes = {each.get("name"): _mapping(each.get("hostPath")) for each in _entries(pod.get("volumes"))}
     mounts = [
@@ -154,7 +158,7 @@ def _beside_flags(name: str, pod: Mapping[str, Any]) -> Iterator[tuple[Key, Any,
     listed = flatten(CLUSTER, {"scheduler": {"extraVolumes": mounts, "extraEnvs": _entries(container.get("env"))}})
     for (_, *key), entry in listed.items():
         if key[0] == "extraEnvs":
-            yield tuple(key), entry, bool(written.VARIABLES.fullmatch(key[1]))
+            yield tuple(key), entry, False
         else:
             same_place = entry.get("hostPath") == entry.get("mountPath")
             yield tuple(key), entry, same_place and bool(written.VOLUMES.fullmatch(key[1]))
@@ -163,7 +167,8 @@ def _beside_flags(name: str, pod: Mapping[str, Any]) -> Iterator[tuple[Key, Any,
             usual = kind == "requests" and written.REQUESTS[name].get(resource) == amount
             yield (CONTAINER, "resources", kind, resource), amount, usual
     for level, fields, known in ((POD, pod, written.POD_FIELDS), (CONTAINER, container, written.CONTAINER_FIELDS)):
-        yield from (((level, each), value, False) for each, value in fields.items() if not known.fullmatch(each))
+        for each in (each for each in fields if not known.fullmatch(each)):
+            yield (level, each), fields[each], level == CONTAINER and written.is_own_field(each, fields[each])
     if others:
         yield (POD, "containers"), others, False
 

@@ -10,7 +10,7 @@ from bootstrap.config.spec import Spec
 from bootstrap.core.documents import Document, read_documents, to_data
 from bootstrap.probe.roster import Host
 
-POD, CONTAINER = "pod", "container"
+POD, CONTAINER, METADATA = "pod", "container", "metadata"
 """Under a component's section, these lead to what only a patch can set."""
 _LISTS = {"env": "extraEnvs", "volumeMounts": "extraVolumes", "volumes": "extraVolumes"}
 
@@ -61,6 +61,8 @@ def _in_pod(path: Key, value: Any, manifest: Any) -> Iterator[Key]:
         case ("spec", "containers", "0", "command" | "args", *_), str():
             if value.startswith("-"):
                 yield "extraArgs", value.lstrip("-").partition("=")[0]
+        case ("metadata", *_), _:
+            yield from _leaves(path, value)
         case ("spec", "containers", "0", "resources", *rest), _:
             yield from _leaves((CONTAINER, "resources", *rest), value)
         case (

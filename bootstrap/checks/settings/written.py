@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache
+from typing import Any
 
 from bootstrap.config.settings import Settings, value_in
 
@@ -59,8 +60,14 @@ VOLUMES = re.compile(
     r"(etc-|usr-(local-)?share-)ca-certificates|(ca|k8s)-certs|etc-pki(-ca-trust|-tls-certs)?|flexvolume-dir|kubeconfig"
     r"|etcd-data|etcd-certs(-[0-9]+)?"
 )
-VARIABLES = re.compile(r"(?i).*_proxy")
-"""kubeadm copies these from its own environment."""
+PROBES = {
+    "livenessProbe": {"failureThreshold": 8, "initialDelaySeconds": 10, "periodSeconds": 10, "timeoutSeconds": 15},
+    "readinessProbe": {"failureThreshold": 3, "periodSeconds": 1, "timeoutSeconds": 15},
+    "startupProbe": {"initialDelaySeconds": 10, "periodSeconds": 10, "timeoutSeconds": 15},
+}
+"""The startup probe's threshold follows from a timeout that the cluster does not store."""
+ROOTLESS = {"allowPrivilegeEscalation", "capabilities"}
+METADATA = re.compile(r"component|tier|kubeadm\.kubernetes\.io/.*")
 REQUESTS = {
     "etcd": {"cpu": "100m", "memory": "100Mi", "ephemeral-storage": "100Mi"},
     "kube-apiserver": {"cpu": "250m"},
@@ -68,14 +75,21 @@ REQUESTS = {
     "kube-scheduler": {"cpu": "100m"},
 }
 POD_FIELDS = re.compile(r"containers|hostNetwork|priority(ClassName)?|securityContext|volumes")
-CONTAINER_FIELDS = re.compile(
-    r"args|command|env|image(PullPolicy)?|name|ports|\w+Probe|resources|securityContext|volumeMounts"
-)
+CONTAINER_FIELDS = re.compile(r"args|command|env|image|name|ports|resources|volumeMounts")
 KUBELET_FLAGS = re.compile(
     r"cgroup-driver|container-runtime(-endpoint)?|hostname-override|network-plugin|node-ip|pod-infra-container-image"
     r"|provider-id|register-with-taints|resolv-conf"
 )
 """Those in kubeadm-flags.env that kubeadm, or Kubewright, sets for the one host."""
+
+
+def is_own_field(name: str, value: Any) -> bool:
+    """Of a container. With the gate RootlessControlPlane kubeadm takes its privileges away."""
+    if name in PROBES and isinstance(value, dict):
+        return "httpGet" in value and all(value.get(key) == each for key, each in PROBES[name].items())
+    if name == "securityContext" and isinstance(value, dict):
+        return value.get("allowPrivilegeEscalation") is False and value.keys() <= ROOTLESS
+    return (name, value) == ("imagePullPolicy", "IfNotPresent")
 
 
 def own_flags(component: str, flags: Mapping[str, tuple[str, ...]], cluster: Settings, ips: Iterable[str]) -> set[str]:

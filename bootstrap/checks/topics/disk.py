@@ -70,12 +70,13 @@ def disks_have_room(change: Change) -> Iterator[Finding]:
     """A full disk stops a run half-way, and before that the kubelet evicts pods and deletes unused images."""
     for host in affected(change):
         thresholds, store = _eviction(change, host), image_store(host)
+        flag = kubelet_flags(change, host).get("image-gc-high-threshold", "")
+        high = int(flag) if flag.isdecimal() else kubelet_config(change, host).get("imageGCHighThresholdPercent", 85)
         for system in _file_systems(change, host):
             disk = system.disk
             state = f"{system} has {_size(disk.free)} free, and the run writes about {_size(system.written)}"
             signals = {"nodefs.available": KUBELET, "imagefs.available": store}
             reserves = (_reserve(thresholds.get(name), disk) for name, at in signals.items() if at in system.folders)
-            high = kubelet_config(change, host).get("imageGCHighThresholdPercent", 85)
             collected = disk.size * (100 - high) / 100 if store in system.folders else 0
             if system.left < 0:
                 yield blocker("disk-full", state, _free(host, system, -system.left), host=host.address)

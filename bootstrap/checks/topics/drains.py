@@ -3,14 +3,16 @@
 import shlex
 from collections.abc import Iterator
 
+from bootstrap.checks.affected import warning_if
 from bootstrap.checks.change import Change
 from bootstrap.checks.drain.nodes import repelling
 from bootstrap.checks.drain.play import play_drains
 from bootstrap.checks.registry import check
-from bootstrap.core.findings import Finding, blocker
+from bootstrap.core.findings import Finding, ObjectRef, blocker
 from bootstrap.core.versions import Minor, Version
 from bootstrap.probe.cluster import NodeFacts
 
+ENFORCE = "pod-security.kubernetes.io/enforce"
 SKIPS_JOB_SINCE = Version(1, 30, 1)
 """From here on kubeadm leaves the Job out when every node is cordoned."""
 
@@ -48,6 +50,18 @@ def health_check_job_finds_a_node(change: Change) -> Iterator[Finding]:
                 _opening(nearest, stop),
             )
             return
+
+
+@check
+def kube_system_admits_kubeadms_pods(change: Change) -> Iterator[Finding]:
+    """Under a Pod Security level, kube-system refuses kube-proxy's new pods and the control plane's mirror pods."""
+    labels = change.facts.workloads.namespaces.get("kube-system", {}) if change.facts.workloads else {}
+    if (level := labels.get(ENFORCE)) in ("baseline", "restricted") and change.target.branch >= Minor(1, 23):
+        pods = (host.facts.static_pod("kube-apiserver") for host in change.roster.control_planes)
+        may_be_exempt = any("admission-control-config-file" in dict(pod.flags) for pod in pods if pod)
+        message = f"it enforces the Pod Security level {level}, which kubeadm's pods do not meet"
+        fix, ref = f"kubectl label namespace kube-system {ENFORCE}-", ObjectRef("v1", "Namespace", name="kube-system")
+        yield warning_if(may_be_exempt, blocker("system-pods-refused", message, fix, object=ref))
 
 
 def _taints(node: NodeFacts, version: Version) -> list[str]:

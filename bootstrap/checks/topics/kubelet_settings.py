@@ -1,15 +1,15 @@
 """What is in force on each kubelet, against every release at which that kubelet will start."""
 
 import re
-import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from bootstrap.checks.affected import in_cluster, joins
 from bootstrap.checks.change import Change
 from bootstrap.checks.course import kubelet_stops
 from bootstrap.checks.in_force import config_faults, flag_faults
-from bootstrap.checks.kubelet_command import Flag, configured_flags, host_files
+from bootstrap.checks.kubelet_command import RESTART, Flag, configured_flags, deletion, host_files
 from bootstrap.checks.registry import check
 from bootstrap.checks.settings.kubelet_flags import flag_edits
 from bootstrap.checks.settings.parts import FLAGS_FILE
@@ -21,7 +21,6 @@ from bootstrap.knowledge.settings import SettingFault
 from bootstrap.probe.host import KUBELET_CONFIG
 from bootstrap.probe.roster import Host
 
-RESTART = "systemctl daemon-reload && systemctl restart kubelet"
 # The one minor whose kubeadm takes the flag out of its file.
 CLEARED_IN = {"container-runtime": Minor(1, 26), "pod-infra-container-image": Minor(1, 35)}
 
@@ -30,8 +29,11 @@ CLEARED_IN = {"container-runtime": Minor(1, 26), "pod-infra-container-image": Mi
 def flags_are_still_taken(change: Change) -> Iterator[Finding]:
     # The plan sets these as the file has them, and the file has a check of its own.
     edits = dict(flag_edits(change))
-    for host in change.roster.members:
-        stops, configured = kubelet_stops(change, host), configured_flags(host.facts)
+    for host in in_cluster(change):
+        stops, configured = (
+            [change.target] if joins(host) else kubelet_stops(change, host),
+            configured_flags(host.facts),
+        )
         running = host.facts.kubelet.flags if host.facts.kubelet else ()
         for flag in configured:
             if flag.file == FLAGS_FILE and flag.name in edits.get(host, ()):
@@ -53,17 +55,12 @@ def _cleared(name: str, stops: list[Version]) -> bool:
 
 
 def _removal(host: Host, flag: Flag, fault: SettingFault, *, restart: bool) -> str | None:
-    """A command, where the flag has no successor to be set in its place and its text is beyond doubt."""
-    text, name, value = host_files(host.facts)[flag.file], f"--{flag.name}", flag.value
-    whole = not fault.gate or re.fullmatch(rf"{re.escape(fault.gate)}=\w+", value)
-    if fault.unplaced.id not in ("flag-removed", "gate-removed", "gate-locked") or not whole or text.count(name) != 1:
+    """A command, where the flag has no successor to be set in its place."""
+    whole = not fault.gate or re.fullmatch(rf"{re.escape(fault.gate)}=\w+", flag.value)
+    replaced = ", and use " in fault.unplaced.fix and not fault.written_by_kubeadm
+    if fault.unplaced.id not in ("flag-removed", "gate-removed", "gate-locked") or not whole or replaced:
         return None
-    written = next((each for each in (f"{name}={value}", f"{name} {value}") if each in text), None)
-    if not written or (", and use " in fault.unplaced.fix and not fault.written_by_kubeadm):
-        return None
-    literal = re.sub(r"[][\\/.*^$]", r"\\\g<0>", written)
-    command = f"sed -i {shlex.quote(f's/{literal}//')} {shlex.quote(flag.file)}"
-    return f"{command} && {RESTART}" if restart else command
+    return deletion(host.facts, flag, restart=restart)
 
 
 @check

@@ -32,10 +32,14 @@ def no_pod_is_there_twice(change: Change) -> Iterator[Finding]:
         # The file that is named after its pod, or else the shortest name, is the original.
         for pod in sorted(host.facts.static_pods, key=lambda p: (p is not host.facts.static_pod(p.name), len(p.path))):
             first = seen.setdefault((pod.manifest["metadata"].get("namespace") or "default", pod.name), pod)
+            original = host.facts.static_pod(pod.image.rpartition("/")[2].partition(":")[0])
+            # A copy under another name takes the original's port when that restarts.
+            if original and original.name in OWN and original.flags == pod.flags:
+                first = original
             if first is not pod:
                 yield Finding(
                     "manifest-stray-copy",
-                    blocking_if(pod.name in OWN),
+                    blocking_if(first.name in OWN),
                     f"it describes the same pod as {PurePosixPath(first.path).name}, and the kubelet may run either",
                     f"mkdir -p {ASIDE} && mv --backup=numbered {shlex.quote(pod.path)} {ASIDE}/",
                     host=host.address,

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
+from bootstrap.artifacts.references import Reference
 from bootstrap.checks.change import Change
 from bootstrap.checks.course import (
     blocking_if,
@@ -45,12 +46,18 @@ def _miscast(host: Host) -> bool:
 @check
 def every_node_is_in_the_file(change: Change) -> Iterator[Finding]:
     """A Node that the file lacks gets no new images and no upgrade, and a control plane would stay behind the rest."""
+    # The add-ons' new pods, and kubeadm's test pod, come to it all the same.
+    registry = Reference.parse(change.images(change.target).pause).registry
+    starves = control_plane_stops(change) and not (
+        change.supplies.online or registry in change.spec.cluster.mirrors.registries
+    )
     for node in unlisted_nodes(change.spec, change.facts, change.roster):
         role, key = ("control plane", "controlPlanes") if node.control_plane else ("worker", "workers")
         yield Finding(
             "node-unlisted",
-            blocking_if(node.control_plane),
-            f"the cluster has this {role}, and the file does not",
+            blocking_if(node.control_plane or starves),
+            f"the cluster has this {role}, and the file does not"
+            + ", so it gets no image of the upgrade" * bool(starves),
             f"add its host to {key}; if it is gone for good, run `kubewright remove {node.name}`",
             object=node_ref(node.name),
         )

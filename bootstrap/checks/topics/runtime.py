@@ -155,7 +155,7 @@ def runtime_is_new_enough(change: Change) -> Iterator[Finding]:
             yield warning("runtime-untested", message, f"{first}install CRI-O {minor}", host=host.address)
 
 
-def _path(endpoint: object) -> str:
+def socket_path(endpoint: object) -> str:
     return str(endpoint).removeprefix("unix://").removeprefix("/var")
 
 
@@ -165,12 +165,12 @@ def recorded_socket_is_the_kubelets(change: Change) -> Iterator[Finding]:
     for host, runtime in runtimes(change.roster.members if change.upgrading else ()):
         in_file = mapping_in(host.facts.files.get(INSTANCE_CONFIG, "")).get("containerRuntimeEndpoint")
         annotated = host.node.annotations.get(ANNOTATION) if host.node else None
-        if in_file and _path(in_file) != _path(runtime.socket):
+        if in_file and socket_path(in_file) != socket_path(runtime.socket):
             line = f"containerRuntimeEndpoint: {runtime.endpoint}"
             fix = shlex.join(["sed", "-i", f"/^containerRuntimeEndpoint:/c {line}", INSTANCE_CONFIG])
             message = f"{INSTANCE_CONFIG} names {in_file}, but the kubelet uses {runtime.endpoint}"
             yield blocker("cri-socket-stale", message, fix, host=host.address)
-        elif not in_file and host.node and _path(annotated) != _path(runtime.socket):
+        elif not in_file and host.node and socket_path(annotated) != socket_path(runtime.socket):
             fix = shlex.join(
                 ["kubectl", "annotate", "--overwrite", "node", host.name, f"{ANNOTATION}={runtime.endpoint}"]
             )

@@ -52,6 +52,13 @@ def test_a_pod_that_outstays_its_deletion_blocks_and_one_that_is_just_ending_doe
     assert ids(cluster(held)) == []
 
 
+def test_a_finalizer_that_is_not_kubernetes_own_is_a_warning():
+    held, job = pod("held", "w-1"), pod("job", "w-1")
+    held["metadata"]["finalizers"] = ["example.test/hold"]
+    job["metadata"]["finalizers"] = ["batch.kubernetes.io/job-tracking"]
+    assert one(cluster(held, job), "drain-pod-finalizer").object.name == "held"
+
+
 def test_a_grace_period_beyond_the_timeout_is_a_warning():
     assert one(cluster(pod("slow", "w-1", terminationGracePeriodSeconds=900)), "drain-slow-pod").severity == "warning"
 
