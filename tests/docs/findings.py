@@ -1,12 +1,14 @@
-"""The page of finding ids: what each means, and which kind of test names it."""
+"""The page of finding ids: what each means, and how it was proven."""
 
 import ast
 import re
 from collections import Counter
 
 from bootstrap.core.findings import Severity
+from tests.checks.test_fixes import CASES
 from tests.docs.pages import ROOT, anchor, page, table
 from tests.docs.sources import UNKNOWN, sites
+from tests.e2e.test_faults import FAULTS
 
 TESTS = ROOT / "tests"
 SECTIONS = {
@@ -26,9 +28,13 @@ does not. Where two are listed, it depends on whether this run would be harmed. 
 `--ignore ID`, `--ignore ID:HOST-OR-OBJECT` or `ignore:` in the `Cluster` document waives a finding, which then stays in
 the report as a note. No waiver lifts one that leaves no sound plan, such as an unreachable host or a damaged bundle.
 
-Words in quotes are the finding's own, with … where its values go."""
+Words in quotes are the finding's own, with … where its values go. Each id is listed with its strongest proof;
+[Limits](limits.md) says which of the lab's scenarios have run."""
 PROOFS = {
-    "lab": "A scenario for the [lab](lab.md) stages or asserts it. [Limits](limits.md) says which have run.",
+    "harm": "As `fault`; and with the finding waived, the run really fails or loses the setting.",
+    "fault": "The fault matrix stages it on real nodes: the dry-run names it, and is green once its fix is done.",
+    "lab": "Another scenario for the [lab](lab.md) asserts it on real nodes.",
+    "facts": "Written into recorded facts, it is named; the plan is green once they are as its fix leaves them.",
     "test": "Another test names it: from recorded or written facts, files, or servers on loopback.",
     "not tested": "No test names it.",
 }
@@ -57,7 +63,14 @@ def proofs():
     files = [path for path in TESTS.rglob("*.py") if path.relative_to(TESTS).parts[0] not in ("docs", "bench", "lab")]
     in_lab = {text for path in files if path.is_relative_to(TESTS / "e2e") for text in _strings(path)}
     elsewhere = {name for path in files if not path.is_relative_to(TESTS / "e2e") for name in _names(_strings(path))}
-    return {s.id: "lab" if s.id in in_lab else "test" if s.id in elsewhere else "not tested" for s in sites()}
+    proven = {
+        "harm": {fault.finding for fault in FAULTS if fault.stops or fault.stops_drain or fault.holds},
+        "fault": {fault.finding for fault in FAULTS},
+        "lab": in_lab,
+        "facts": {case.id for case in CASES.values()},
+        "test": elsewhere,
+    }
+    return {s.id: next((kind for kind, ids in proven.items() if s.id in ids), "not tested") for s in sites()}
 
 
 def _strings(path):
