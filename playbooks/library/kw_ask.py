@@ -8,7 +8,9 @@ from typing import Any
 from ..module_utils.kw_host import attempt, log, private_file, require, run
 from ..module_utils.kw_module import serve
 
-COMPLAINT = re.compile(r"(unknown flag|unrecognized feature gate|cannot set feature gate|invalid argument).*?(?="?$)", re.M)
+COMPLAINT = re.compile(
+    r'(?m)(unknown flag|unrecognized feature gate|cannot set feature gate|invalid argument).*?(?="?$)'
+)
 
 
 def ask(kubeadm: list[dict[str, Any]], programs: list[dict[str, Any]]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from itertools import dropwhile
 from pathlib import Path
 from typing import Sequence
 
@@ -14,6 +15,7 @@ UNIT = "kubewright-kubeadm"
 CONFIG = RUN / "kubeadm.yaml"
 OUTPUT = HOME / "kubeadm.log"
 FINISHED = HOME / "state.finished"
+ADVICE = ("[preflight] If you know", "To see the stack trace")
 REFUSED = "error execution phase preflight"
 """kubeadm has changed nothing, so the next run has nothing to undo or finish."""
 # The unit itself records the end, as nobody may be there to see it. The config can hold a token.
@@ -69,7 +71,8 @@ def kubeadm(
     log.extend(output)
     attempt("systemctl", "stop" if result == "success" else "reset-failed", UNIT)
     if result != "success":
-        errors = [line.strip() for line in output if line.startswith("error") or "[ERROR" in line]
+        from_first = dropwhile(lambda line: not (line.startswith("error") or "[ERROR" in line), output)
+        errors = [line.strip() for line in from_first if not line.startswith(ADVICE)][:20]
         if any(REFUSED in line for line in errors):
             with kw_state.editing() as state:
                 state["begun"] = begun_before
