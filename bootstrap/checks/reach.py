@@ -8,8 +8,11 @@ from bootstrap.artifacts.references import Reference
 from bootstrap.artifacts.registries import registry_url
 from bootstrap.checks.affected import affected, in_cluster, joins, kubelet_config, lacking_images, stacks_etcd
 from bootstrap.checks.change import Change
+from bootstrap.checks.course import left_unfinished
+from bootstrap.checks.health import etcd_members
 from bootstrap.checks.proxies import Proxies
 from bootstrap.config.cluster import Mirrors
+from bootstrap.probe.host import ADMIN
 from bootstrap.probe.roster import Host
 
 ETCD_PORTS = (2379, 2380)
@@ -17,12 +20,16 @@ Target = tuple[str, int]
 
 
 def reach_targets(change: Change) -> dict[str, list[Target]]:
-    """Nothing, unless hosts join or pull: a cluster that runs has shown that its ports are open."""
+    """Nothing, unless hosts join or are upgraded."""
     targets: dict[str, list[Target]] = {host.address: [] for host in change.roster.hosts}
     for source, destination, port in links(change):
         targets[source.address].append((destination.ip or "", port))
     for host in affected(change):
-        targets[host.address] += [*pull_targets(change, host), *own_endpoint(change, host)]
+        targets[host.address] += [
+            *pull_targets(change, host),
+            *own_endpoint(change, host),
+            *reconnections(change, host),
+        ]
     return targets
 
 
@@ -49,6 +56,36 @@ def own_endpoint(change: Change, host: Host) -> list[Target]:
     return [endpoint_address(change)] if change.endpoint and not change.endpoint_name and joins(host) else []
 
 
+def reconnections(change: Change, host: Host) -> dict[Target, str]:
+    """Where a member connects anew as the upgrade restarts its parts, and what that is."""
+    planes = change.roster.control_planes
+    if joins(host) or any(left_unfinished(change, each) for each in (host, *planes)):
+        return {}
+    paths = ("/etc/kubernetes/kubelet.conf", *[ADMIN] * host.control_plane)
+    servers = {path: url for path in paths if (url := host.facts.kubeconfigs.get(path))}
+    # A server that is down has a finding of its own.
+    serving = all(each.serves_api for each in planes)
+    found = {target_of(url.strip("\"'")): f"the server of {path}" for path, url in servers.items() if serving}
+    for peer, other in etcd_members(change.roster) if host.control_plane else ():
+        name, port = target_of(peer.peer_url)
+        if other and other is not host:
+            found |= {(name, each): f"etcd on {other.name}" for each in {ETCD_PORTS[0], port} & other.facts.listening}
+    return found
+
+
+def webhook_targets(change: Change) -> dict[str, list[Target]]:
+    """Each control plane tries the webhooks that are given by a URL, which are known only once workloads are read."""
+    hooks = change.facts.workloads.webhooks if change.facts.workloads else ()
+    targets = sorted({target_of(hook.url) for hook in hooks if hook.url})
+    return {host.address: targets for host in change.roster.control_planes}
+
+
+def target_of(url: str) -> Target:
+    parts = urlsplit(url if "://" in url else f"http://{url}")
+    port = re.search(r":([0-9]{1,5})$", parts.netloc)
+    return parts.hostname or "", int(port[1]) if port else 443 if parts.scheme == "https" else 80
+
+
 def takes_the_files_proxy(change: Change, host: Host) -> bool:
     return host.managed and bool(change.spec.cluster.proxy.http or change.spec.cluster.proxy.https)
 
@@ -72,13 +109,12 @@ def pull_targets(change: Change, host: Host) -> dict[Target, str]:
     for registry in sorted({Reference.parse(name).registry for name in images}):
         if registry not in mirrors.registries and has_own_mirror(host, registry):
             continue
-        end = urlsplit(registry_url(mirrors, registry))
+        url = registry_url(mirrors, registry)
         what = f"the mirror of {registry}" if registry in mirrors.registries else f"the registry {registry}"
-        proxy = proxies.http if end.scheme == "http" else proxies.https
-        if proxy and not proxies.bypasses(end.hostname or ""):
-            end, what = urlsplit(proxy if "://" in proxy else f"http://{proxy}"), f"the proxy for {registry}"
-        port = re.search(r":([0-9]{1,5})$", end.netloc)
-        found[end.hostname or "", int(port[1]) if port else 443 if end.scheme == "https" else 80] = what
+        proxy = proxies.http if url.startswith("http:") else proxies.https
+        if proxy and not proxies.bypasses(target_of(url)[0]):
+            url, what = proxy, f"the proxy for {registry}"
+        found[target_of(url)] = what
     return found
 
 

@@ -1,7 +1,8 @@
 """A finding names a cause, a place and a fix. Every layer reports through it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from enum import StrEnum
 from typing import Any
 
@@ -94,6 +95,14 @@ def waive(findings: Iterable[Finding], waivers: Iterable[str]) -> list[Finding]:
         else finding
         for finding in findings
     ]
+
+
+def idle_waivers(findings: Sequence[Finding], waivers: Iterable[str]) -> dict[str, str | None]:
+    """Those that name none of the findings, each with the one that may have been meant."""
+    named = {name for finding in findings for name in _names(finding)}
+    standing = {name for each in findings if each.severity is not Severity.INFO for name in _names(each)}
+    idle = (waiver for waiver in waivers if waiver not in named)
+    return {waiver: next(iter(get_close_matches(waiver, standing, cutoff=0.75)), None) for waiver in idle}
 
 
 def _names(finding: Finding) -> set[str]:

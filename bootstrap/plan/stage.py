@@ -6,6 +6,7 @@ from typing import Any
 
 from bootstrap.artifacts.needs import Artifact
 from bootstrap.checks.change import Change
+from bootstrap.checks.kubelet_command import configured_flags
 from bootstrap.checks.settings.kubelet_flags import Flags, flag_edits
 from bootstrap.checks.settings.wanted import known_gates
 from bootstrap.config.kubeadm import kubelet_configuration
@@ -79,7 +80,9 @@ def _kubelet(change: Change, host: Host, version: Version, edited: Flags) -> dic
         given = [value for name, value in flags if name == "feature-gates"]
         flags = [flag for flag in flags if flag[0] != "feature-gates"]
         flags += [("feature-gates", value) for value in known_gates(change, "kubelet", given, version)]
-    kept = [flag for flag in (host.facts.kubelet.flags if host.facts.kubelet else ()) if flag[0] not in edited]
+    running = host.facts.kubelet.flags if host.facts.kubelet else ()
+    own = dict.fromkeys((*running, *((name, value) for name, value, _ in configured_flags(host.facts))))
+    kept = [flag for flag in own if flag[0] not in edited]
     words = [f"--{name}={value}" for name, value in (*kept, *flags) if name not in (*CLEARED_BY_KUBEADM, "config")]
     return {
         "name": f"kubelet {version}",

@@ -40,6 +40,7 @@ class Webhook:
     name: str
     service: Name | None
     """None for one that is reached by a URL."""
+    url: str | None
     rules: tuple[Rule, ...]
     namespaces: Selector
     objects: Selector
@@ -69,6 +70,7 @@ def parse_webhooks(kind: str, item: Item) -> Iterator[Webhook]:
                 ref=ObjectRef("admissionregistration.k8s.io/v1", kind, None, item["metadata"]["name"]),
                 name=hook["name"],
                 service=(service["namespace"], service["name"]) if service else None,
+                url=hook.get("clientConfig", {}).get("url"),
                 rules=tuple(map(_rule, hook.get("rules") or ())),
                 namespaces=label_selector(hook.get("namespaceSelector") or {}),
                 objects=label_selector(hook.get("objectSelector") or {}),

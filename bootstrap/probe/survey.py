@@ -56,7 +56,8 @@ def named_files(spec: Spec) -> list[str]:
     """Files on the hosts that the config names."""
     upgrade = "UpgradeConfiguration"
     places = (("InitConfiguration",), ("JoinConfiguration",), (upgrade, "apply"), (upgrade, "node"))
-    patches = [f"{folder}/*" for place in places if (folder := spec.get(*place, "patches", "directory"))]
+    folders = filter(None, (spec.get(*place, "patches", "directory") for place in places))
+    patches = [path for folder in folders for path in (folder, f"{folder}/*")]
     etcd = [f"{folder}/*" for folder in [spec.get("ClusterConfiguration", "etcd", "local", "dataDir")] if folder]
     return patches + etcd + [path for path in [spec.get("KubeletConfiguration", "resolvConf")] if path]
 

@@ -92,7 +92,7 @@ class Controller:
         facts = self._settled_facts(goal)
         scratch = Path(self._exits.enter_context(tempfile.TemporaryDirectory(prefix="kubewright-")))
         planning = Planning(self.spec, facts, self.connections, lambda: self.source, scratch)
-        plan = planning.plan(goal, lambda findings: waive(findings, [*self.spec.cluster.ignore, *ignore]))
+        plan = planning.plan(goal, [*self.spec.cluster.ignore, *ignore])
         self._planned = (plan, facts, ignore)
         return plan
 

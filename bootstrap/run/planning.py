@@ -1,6 +1,6 @@
 """Gathers what the pure planners need beyond the facts: versions, image tags, and probes that few goals use."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,10 +9,10 @@ from pathlib import Path
 from bootstrap.artifacts.registries import registry_credentials
 from bootstrap.artifacts.source import Source
 from bootstrap.checks.change import Change, Supplies
-from bootstrap.checks.reach import reach_targets
+from bootstrap.checks.reach import reach_targets, webhook_targets
 from bootstrap.checks.topics.hosts import lock_held
 from bootstrap.config.spec import Spec
-from bootstrap.core.findings import Blocked, Finding
+from bootstrap.core.findings import Blocked, Finding, idle_waivers, info, waive, warning
 from bootstrap.core.versions import Version
 from bootstrap.knowledge.base import ImageTags, load_knowledge
 from bootstrap.plan import goals
@@ -32,8 +32,7 @@ from bootstrap.probe.workloads import Workloads, parse_workloads, read_workloads
 from bootstrap.run.backups import open_backup, place_is_free
 from bootstrap.run.targets import no_cluster, route
 from bootstrap.scan import scan_cluster
-
-Waiver = Callable[[Iterable[Finding]], list[Finding]]
+from bootstrap.scan.crds import is_crd
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Planning:
     """Not opened by a goal that needs no artifact: recovery must not hang on a bundle."""
     scratch: Path
 
-    def plan(self, goal: goals.Goal, waived: Waiver) -> Plan:
+    def plan(self, goal: goals.Goal, waivers: Sequence[str]) -> Plan:
         roster = make_roster(self.spec, self.facts)
         try:
             if not roster.control_planes and not isinstance(goal, goals.Reset | goals.Restore):
@@ -64,7 +63,10 @@ class Planning:
             return Plan(goal, f"No plan for {self.spec.cluster.name}", (*self.facts.failures, *blocked.findings))
         held = [lock_held(host.address, host.lock) for host in self.facts.hosts.values() if host.lock]
         findings = dict.fromkeys([*self.spec.findings, *plan.findings, *held])
-        return replace(plan, findings=(*waived(findings), *plan.refusals, *lacking))
+        told = (*waive(findings, waivers), *plan.refusals, *lacking)
+        # What a rehearsal finds comes later.
+        due = (each for each in waivers if not each.startswith("rehearsal-"))
+        return replace(plan, findings=(*told, *_unused(idle_waivers(told, due))))
 
     def _require_control_planes(self) -> None:
         """One that does not answer may hold the cluster, so nothing can be said but why it does not."""
@@ -84,21 +86,22 @@ class Planning:
             scanned = pool.submit(self._scan, change)
             workloads = self._workloads(change) if self.facts.cluster and change.upgrading else None
             facts = replace(self.facts, workloads=workloads, reach=reach.result())
-        plan = plan_change(replace(change, facts=facts), goal)
+        hooks = knock(self.connections, webhook_targets(replace(change, facts=facts)))
+        plan = plan_change(replace(change, facts=replace(facts, reach={**facts.reach, **hooks})), goal)
         return replace(plan, findings=(*notes, *plan.findings, *scanned.result()))
 
     def _workloads(self, change: Change) -> Workloads:
         return parse_workloads(read_workloads(SshApi(self.connections, change.roster.api_urls)))
 
     def _scan(self, change: Change) -> list[Finding]:
-        if (
-            not self.facts.cluster
-            or change.roster.version is None
-            or change.target.branch == change.roster.version.branch
-        ):
+        if not self.facts.cluster or change.roster.version is None:
+            return []
+        moves = change.target.branch != change.roster.version.branch
+        if not moves and not any(is_crd(addon.ref) for addon in self.spec.addons):
             return []
         api = SshApi(self.connections, change.roster.api_urls)
-        return scan_cluster(api, change.target.branch, change.knowledge, self.spec.addons)
+        found = scan_cluster(api, change.target.branch, change.knowledge, self.spec.addons)
+        return [each for each in found if moves or each.id == "crd-stored-version-dropped"]
 
     def _maintenance(self, goal: goals.Backup | goals.Remove | goals.RenewCertificates, roster: Roster) -> Plan:
         if not roster.newest_version:
@@ -123,3 +126,13 @@ class Planning:
     def _supplies(self, online: bool, tags: Mapping[Version, ImageTags]) -> Supplies:
         ca_file = self.spec.cluster.mirrors.ca_file
         return Supplies(online, tags, ca_file.read_text() if ca_file else None, registry_credentials(self.spec))
+
+
+def _unused(idle: Mapping[str, str | None]) -> Iterator[Finding]:
+    """A waiver that names no finding is mistyped, or no longer needed."""
+    for waiver, meant in idle.items():
+        message = f"the waiver `{waiver}` matches no finding of this plan"
+        if meant:
+            yield warning("waiver-unused", message, f"did you mean `{meant}`?")
+        else:
+            yield info("waiver-unused", message, "check its spelling; remove it unless another command needs it")

@@ -8,7 +8,7 @@ from bootstrap.checks.topics.firewall import every_knock_was_tried
 from tests.checks.host_edits import UP, adopted, containerd, growing, only, seen, set_cluster, set_unit
 from tests.facts.recording import recorded
 
-MIRROR = ("10.77.0.1", 5000)
+MIRROR, API = ("10.77.0.1", 5000), ("lab-api", 6443)
 FIREWALLD = {"default": "public\n", "zones": "public (active)\n  interfaces: eth0\n  ports: \n\ntrusted\n  sources: \n"}
 
 
@@ -78,7 +78,7 @@ def test_knocks_that_were_not_tried_are_not_taken_for_open():
 def test_with_a_bundle_hosts_knock_at_nobody_but_each_other():
     targets = reach_targets(recorded("bare").change())
     assert {name for each in targets.values() for name, _ in each} == {"10.77.0.11", "10.77.0.21", "10.77.0.22"}
-    assert not any(reach_targets(recorded("installed").change(UP)).values())
+    assert not any(reach_targets(recorded("installed").change()).values())
 
 
 def test_a_mirror_that_does_not_answer_blocks_and_says_why():
@@ -94,11 +94,11 @@ def test_pulls_are_tried_at_the_proxy_that_the_runtime_will_use():
     cluster.online = True
     set_unit(cluster.hosts["w-1"], "containerd", "http_proxy=http://me:secret@own.test:3128")
     targets = reach_targets(cluster.change(UP))
-    assert (targets["w-1"], targets["w-2"]) == ([("own.test", 3128)], [MIRROR])
+    assert (targets["w-1"], targets["w-2"]) == ([("own.test", 3128), API], [MIRROR, API])
     set_cluster(cluster, "proxy: {http: 'http://site.test:8080'}")
-    assert reach_targets(cluster.change(UP))["w-1"] == [("site.test", 8080)]
+    assert reach_targets(cluster.change(UP))["w-1"] == [("site.test", 8080), API]
     cluster.edit("8080'}", "8080', noProxy: [10.77.0.0/24]}")
-    assert reach_targets(cluster.change(UP))["w-1"] == [MIRROR]
+    assert reach_targets(cluster.change(UP))["w-1"] == [MIRROR, API]
 
 
 def test_an_adopted_host_pulls_by_its_own_settings_and_not_the_files():
@@ -106,7 +106,7 @@ def test_an_adopted_host_pulls_by_its_own_settings_and_not_the_files():
     cluster.online = True
     del containerd(cluster.hosts["w-2"])["files"]["/etc/containerd/certs.d/registry.k8s.io/hosts.toml"]
     targets = reach_targets(cluster.change(UP))
-    assert (targets["w-1"], targets["w-2"]) == ([], [("registry.k8s.io", 443)])
+    assert (targets["w-1"], targets["w-2"]) == ([API], [("registry.k8s.io", 443), API])
 
 
 def test_a_runtimes_proxy_that_takes_the_clusters_traffic_blocks_a_cni_that_calls_the_api():

@@ -13,7 +13,8 @@ from tests.checks.host_edits import UP, adopted, containerd, growing, node
 from tests.checks.settings_samples import args, say, store
 from tests.facts import running as members
 from tests.facts.recording import recorded
-from tests.facts.running import MANIFESTS, running
+from tests.facts.running import MANIFESTS, running, three_control_planes
+from tests.facts.workloads import webhook
 
 DEFAULTS, FORWARD = "/etc/default/kubelet", "/proc/sys/net/ipv4/ip_forward"
 DROP_IN, TOML = "/etc/systemd/system/kubelet.service.d/20-own.conf", "/etc/containerd/config.toml"
@@ -108,6 +109,10 @@ def certificate(path, days, host):
     return edit
 
 
+def knock(answer, *target):
+    return lambda cluster: cluster.reach.update({target: answer})
+
+
 def etcd(**status):
     return lambda cluster: cluster.hosts["cp-1"]["etcd"]["status"].update(status)
 
@@ -159,8 +164,20 @@ def own_resolver(server):
     return lambda cluster: cluster.hosts["w-1"]["kubelet"]["files"].update({"/etc/pods": f"nameserver {server}\n"})
 
 
+def hook_by_url(cluster):
+    cluster.workloads["validating"].append(webhook("policy", clientConfig={"url": "https://policy.test/judge"}))
+
+
 def drop_in(text, host="w-1"):
     return file(DROP_IN, f"[Service]\nEnvironment=KUBELET_EXTRA_ARGS={text}\n", host)
+
+
+def patching():
+    cluster = running()
+    say(cluster, "InitConfiguration", patches={"directory": PATCHES})
+    for raw in cluster.hosts.values():
+        raw["paths"].append(PATCHES)
+    return cluster
 
 
 def renamed_copy(cluster):
@@ -176,7 +193,7 @@ def system_labels(change):
     return edit
 
 
-ENFORCE = "pod-security.kubernetes.io/enforce"
+ENFORCE, PATCHES = "pod-security.kubernetes.io/enforce", "/etc/kubernetes/patches"
 CRD = """\
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -242,6 +259,16 @@ CASES = {
     "one host's address is given to all": Case(
         "config-per-host-value", two_control_planes(bare), (), said(apiServer=args(advertise_address="10.77.0.11")),
         "remove it", said(apiServer=None)),
+    "a new firewall rule drops a member's next connection": Case(
+        "member-cut-off", running, NEXT, knock("dropped", "w-1", "lab-api", 6443), "TCP port 6443 open",
+        knock("open", "w-1", "lab-api", 6443)),
+    "etcd's members could not find each other again": Case(
+        "member-cut-off", three_control_planes, NEXT, knock("dropped", "cp-2", "10.77.0.13", 2380),
+        "TCP port 2380 open", knock("open", "cp-2", "10.77.0.13", 2380)),
+    "the endpoint's name is gone from /etc/hosts": Case(
+        "member-cut-off", running, NEXT, both(file("/etc/hosts", ""), knock("unresolved", "w-1", "lab-api", 6443)),
+        "echo '10.77.0.11 lab-api # kubewright' >> /etc/hosts",
+        both(file("/etc/hosts", "10.77.0.11 lab-api # kubewright\n"), knock("open", "w-1", "lab-api", 6443))),
     "a drop-in gives the kubelet to come a proxy": Case(
         "proxy-in-kubelet", bare, (), proxy("localhost"), "NO_PROXY: lab-api", proxy("localhost,lab-api")),
     "a kubelet's own resolver file has a stub": Case(
@@ -293,6 +320,10 @@ CASES = {
     "no room for kubeadm's copy of etcd": Case(
         "disk-full", running, NEXT, free("/etc/kubernetes", 0.25, "cp-1"), "free 1",
         free("/etc/kubernetes", 1, "cp-1")),
+    "nothing answers at a webhook's URL": Case(
+        "webhook-no-backend", running, NEXT, both(hook_by_url, knock("refused", "cp-1", "policy.test", 443)),
+        '"failurePolicy": "Ignore"',
+        lambda cluster: cluster.workloads["validating"][-1]["webhooks"][0].update(failurePolicy="Ignore")),
     "an add-on has a removed API": Case(
         "api-removed", bare, (), lambda c: hosts.add_document(c, "{apiVersion: batch/v1beta1, kind: CronJob, "
         "metadata: {name: a}}"), "batch/v1", written("batch/v1beta1", "batch/v1")),
@@ -325,6 +356,18 @@ CASES = {
     "a flag has images collected early": Case(
         "disk-image-gc", running, NEXT, both(flags("--image-gc-high-threshold=50"), free("/var/lib/containerd", 45)),
         "free 5.4 GiB", free("/var/lib/containerd", 50.5)),
+    "a host lacks the folder of patches": Case(
+        "patches-missing", patching, NEXT, paths(list.pop), f"mkdir -p {PATCHES}",
+        paths(lambda each: each.append(PATCHES))),
+    "a patch would bring a removed gate": Case(
+        "gate-removed", patching, NEXT,
+        file(f"{PATCHES}/kube-scheduler+json.yaml", "[{value: '--feature-gates=TTLAfterFinished=true'}]", "cp-1"),
+        "remove TTLAfterFinished", file(f"{PATCHES}/kube-scheduler+json.yaml", "[] # --port=0", "cp-1")),
+    "a patch would give a kubelet a removed gate": Case(
+        "gate-removed", patching, NEXT,
+        file(f"{PATCHES}/kubeletconfiguration.yml", "featureGates: {TTLAfterFinished: true}"),
+        "remove TTLAfterFinished",
+        file(f"{PATCHES}/kubeletconfiguration.yml", "featureGates: {TTLAfterFinished: null}")),
     "the stored config is too old": Case(
         "stored-config-too-old", lambda: running("1.31.4"), ("1.32.3",), stored(apiVersion="kubeadm.k8s.io/v1beta2"),
         "kubeadm config migrate", stored(apiVersion="kubeadm.k8s.io/v1beta3")),
@@ -357,9 +400,19 @@ def test_a_higher_version_of_another_branch_keeps_its_cve_until_that_branchs_fix
     assert ["CVE-2025-0426" in each for each in told] == [False, True, False]
 
 
-def test_a_flag_that_no_kubelet_has_started_with_warns():
+def test_nobody_is_cut_off_from_a_server_that_is_down_or_that_our_own_run_restarts():
+    down, ours = running(), running()
+    down.hosts["cp-1"]["api"]["error"] = "connection refused"
+    members.begin(ours, "cp-1", "upgrade")
+    for cluster in (down, ours):
+        cluster.reach["w-1", "lab-api", 6443] = "refused"
+        assert cluster.findings(UP, id="member-cut-off") == []
+
+
+def test_a_flag_that_no_kubelet_has_started_with_warns_and_is_put_to_the_new_kubelet():
     cluster = running()
     flags("--max-pod=9")(cluster)
     assert hosts.seen(cluster, "kubelet-flag-untried", UP) == [("warning", "w-1")]
+    assert "--max-pod=9" in str(cluster.plan(UP).steps[0].variables["w-1"]["ask"])
     cluster.hosts["w-1"]["kubelet"]["argv"].append("--max-pod=9")
     assert hosts.seen(cluster, "kubelet-flag-untried", UP) == []

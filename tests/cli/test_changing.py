@@ -87,6 +87,24 @@ def test_a_run_takes_the_very_steps_of_the_dry_run_and_then_pins_the_version(sit
     assert {"backup-saved", "config-updated", "not-rehearsed"} <= {each["id"] for each in report["findings"]}
 
 
+def test_a_waiver_that_matches_nothing_is_named_with_the_one_that_was_meant(site, kubewright):
+    site.cluster.hosts["w-1"]["hostname"] = "other"
+    waivers = "--ignore hostname-chaged:w-1 --ignore swap-on --ignore config-etcd-pinned"
+    code, report = kubewright(f"{UPGRADE} --dry-run {waivers}")
+    typo, idle = (each for each in report["findings"] if each["id"] == "waiver-unused")
+    assert (code, typo["severity"], typo["fix"]) == (3, "warning", "did you mean `hostname-changed:w-1`?")
+    assert idle["severity"] == "info" and "swap-on" in idle["message"]
+
+
+def test_an_add_ons_crd_is_held_against_the_live_one_with_no_upgrade(site, kubewright, monkeypatch):
+    scanned = [blocker("crd-stored-version-dropped", "it drops v1alpha1"), blocker("api-removed", "in an old release")]
+    monkeypatch.setattr("bootstrap.run.planning.scan_cluster", lambda *_: scanned)
+    assert kubewright("apply --dry-run")[0] == 0
+    crd = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: a.example.test}}"
+    site.file.write_text(f"{site.cluster.config}---\n{crd}\n")
+    assert blockers(kubewright("apply --dry-run")[1]) == ["crd-stored-version-dropped"]
+
+
 def test_a_read_only_file_is_left_and_the_edit_is_printed(site, kubewright):
     site.file.chmod(0o444)
     code, report = kubewright(f"{UPGRADE} --yes")

@@ -65,14 +65,16 @@ class Recording:
         version = roster.newest_version or spec.version
         supplies = Supplies(self.online, {each: knowledge().image_tags(each) for each in (version, *way)})
         change = Change(spec, facts, roster, knowledge(), supplies, version, way, only_workers)
-        listening = {(host.ip, port) for host in roster.hosts for port in host.facts.listening}
-        addresses = {host.ip for host in roster.hosts}
-        reach = {
-            (address, *target): "open" if target in listening or target[0] not in addresses else "refused"
-            for address, targets in reach_targets(change).items()
-            for target in targets
-        }
-        return replace(change, facts=replace(facts, reach=reach | self.reach))
+        return replace(change, facts=replace(facts, reach=self.knock(reach_targets(change), roster)))
+
+    def knock(self, targets, roster=None):
+        hosts = (roster or make_roster(self.spec(), self.facts())).hosts
+        listening = {host.ip: host.facts.listening for host in hosts}
+        return {
+            (address, name, port): "open" if port in listening.get(name, [port]) else "refused"
+            for address, listed in targets.items()
+            for name, port in listed
+        } | self.reach
 
     def findings(self, *hops, id=None):
         change = self.change(*hops)

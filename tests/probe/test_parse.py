@@ -117,4 +117,4 @@ def test_the_patches_of_an_upgrade_are_read_too():
     cluster = recorded("bare")
     add_document(cluster, "apiVersion: kubeadm.k8s.io/v1beta4\nkind: UpgradeConfiguration")
     cluster.config += "node: {patches: {directory: /srv/patches}}\n"
-    assert survey.named_files(cluster.spec()) == ["/srv/patches/*"]
+    assert survey.named_files(cluster.spec()) == ["/srv/patches", "/srv/patches/*"]

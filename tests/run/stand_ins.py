@@ -50,7 +50,7 @@ class Site:
             "controller.Lock": lambda connections: self,
             "controller.survey": lambda spec, connections: self.look(),
             "controller.open_source": lambda *_, **__: Bundle(),
-            "planning.knock": lambda *_: self.cluster.change().facts.reach,
+            "planning.knock": lambda _, targets: self.cluster.knock(targets),
             "planning.read_workloads": lambda api: self.cluster.workloads,
             "planning.scan_cluster": lambda *_: [],
             "binding.SshApi": lambda *_: self,

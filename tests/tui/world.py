@@ -124,8 +124,7 @@ class World:
         return replace(facts, taken=datetime.now(UTC), hosts=hosts, failures=failures)
 
     def knock(self, connections, targets):
-        answers = self.recording.change().facts.reach
-        return {(host, *to): answers.get((host, *to), "refused") for host, ends in targets.items() for to in ends}
+        return self.recording.knock(targets)
 
     def execute(self, spec, plan, listener, brakes):
         recorder = Recorder(spec.cluster.name, plan)

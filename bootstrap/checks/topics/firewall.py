@@ -1,13 +1,14 @@
 """Whether the nodes reach each other, and the registries that they pull from."""
 
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 
 from bootstrap.checks.affected import affected, in_cluster, joins
 from bootstrap.checks.change import Change
 from bootstrap.checks.iptables import Packet, refuses
-from bootstrap.checks.reach import links, pull_targets, reach_targets
+from bootstrap.checks.reach import links, pull_targets, reach_targets, reconnections
 from bootstrap.checks.registry import check
 from bootstrap.core.findings import Finding, blocker, warning
 from bootstrap.core.text import with_port
@@ -68,6 +69,24 @@ def nodes_reach_each_other(change: Change) -> Iterator[Finding]:
             else f"open TCP port {port} between the nodes, on both hosts and in the network"
         )
         yield blocker("port-closed", message, fix, host=host.address)
+
+
+@check
+def members_can_reconnect(change: Change) -> Iterator[Finding]:
+    """An open connection outlives a lost name or a new firewall rule, but the upgrade's restarts need new ones."""
+    for host in affected(change):
+        for target, what in reconnections(change, host).items():
+            if cause := ANSWERS.get(change.facts.reach.get((host.address, *target), "open")):
+                message = f"it cannot connect anew to {what}, at {with_port(*target)}: {cause}"
+                yield blocker("member-cut-off", message, _reconnecting(change, host, *target), host=host.address)
+
+
+def _reconnecting(change: Change, host: Host, name: str, port: int) -> str:
+    if name == change.endpoint_name and name not in host.facts.files.get("/etc/hosts", "").split():
+        first, *others = [host] if host.control_plane else change.roster.control_planes
+        line = f"{'127.0.0.1' if others else first.ip} {name} # kubewright"
+        return f"echo {shlex.quote(line)} >> /etc/hosts"
+    return f"have {name} lead there again, with TCP port {port} open on both hosts and in the network"
 
 
 @check

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from bootstrap.checks.change import Change
 from bootstrap.checks.drain.admission import CORDON, Request, creation, eviction, fail_open, intercepts
+from bootstrap.checks.reach import target_of
 from bootstrap.checks.registry import check
 from bootstrap.core.findings import Finding, blocker, info, warning
+from bootstrap.core.text import with_port
 from bootstrap.probe.policies import Webhook
 from bootstrap.probe.workloads import Workloads
 
@@ -30,16 +32,22 @@ def webhooks_have_backends(change: Change) -> Iterator[Finding]:
     if workloads is None or "endpoint_slices" in workloads.unread or not change.upgrading:
         return
     for hook in workloads.webhooks:
-        if hook.service is None or hook.service in workloads.external_names:
-            yield _outside(hook)
-        elif not workloads.backends.get(hook.service):
-            cause = (
-                f"the webhook {hook.name} fails closed, and its Service {'/'.join(hook.service)} has no ready backend"
-            )
-            refused = next(
-                (each for each in _requests(change, workloads) if intercepts(hook, each, workloads.namespaces)), None
-            )
+        if cause := _outage(change, workloads, hook):
+            cause = f"the webhook {hook.name} fails closed, and {cause}"
+            requests = _requests(change, workloads)
+            refused = next((each for each in requests if intercepts(hook, each, workloads.namespaces)), None)
             yield _in_the_way(hook, cause, refused) if refused else _aside(hook, cause)
+        elif hook.service is None or hook.service in workloads.external_names:
+            yield _outside(hook)
+
+
+def _outage(change: Change, workloads: Workloads, hook: Webhook) -> str | None:
+    if hook.service and hook.service not in workloads.external_names and not workloads.backends.get(hook.service):
+        return f"its Service {'/'.join(hook.service)} has no ready backend"
+    for host in change.roster.control_planes:
+        if hook.url and change.facts.reach.get((host.address, *(target := target_of(hook.url))), "open") != "open":
+            return f"{host.name} cannot reach it at {with_port(*target)}"
+    return None
 
 
 def _requests(change: Change, workloads: Workloads) -> Iterator[Request]:

@@ -1,0 +1,50 @@
+"""The folder of kubeadm's patches, on each host where kubeadm will run."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from bootstrap.checks.affected import affected, releases_for
+from bootstrap.checks.change import Change
+from bootstrap.checks.in_force import config_faults, flag_faults
+from bootstrap.checks.registry import check
+from bootstrap.checks.settings.patches import patches_folder
+from bootstrap.core.documents import mapping_in
+from bootstrap.core.findings import Finding, blocker
+from bootstrap.probe.roster import COMPONENTS
+
+
+@check
+def patches_folder_exists(change: Change) -> Iterator[Finding]:
+    """kubeadm stops on a host that lacks the folder of patches, even if that host needs none."""
+    for host in affected(change):
+        folder = patches_folder(change.spec, host)
+        if folder and not any(
+            PurePosixPath(path).is_relative_to(folder) for path in (*host.facts.paths, *host.facts.files)
+        ):
+            message = f"it has no {folder}, which the file names for patches; put there those that this host needs"
+            yield blocker("patches-missing", message, shlex.join(["mkdir", "-p", folder]), host=host.address)
+
+
+@check
+def patches_are_still_taken(change: Change) -> Iterator[Finding]:
+    for host in affected(change):
+        folder, stops = patches_folder(change.spec, host), releases_for(change, host)
+        for path, text in host.facts.files.items():
+            name = PurePosixPath(path).name
+            if (
+                not folder
+                or PurePosixPath(path) != PurePosixPath(folder, name)
+                or not re.search(r"\.(ya?ml|json)$", name)
+            ):
+                continue
+            found = (
+                list(config_faults(change, "kubelet", mapping_in(text), stops)) if name.startswith("kubelet") else []
+            )
+            for component in filter(name.startswith, COMPONENTS if host.control_plane else ()):
+                for flag, value in re.findall(r"--([\w-]+)=([^\s\"'\]}]*)", re.sub(r"(?m)(^|\s)#.*", "", text)):
+                    found += (fault.unplaced for fault in flag_faults(change, component, flag, value, stops))
+            # In a patch, null takes a gate away.
+            yield from (replace(each, host=host.address, file=path) for each in found if each.id != "gate-malformed")
