@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bootstrap.checks.change import Change, Supplies
-from bootstrap.checks.config import check_spec
+from bootstrap.checks.config.whole import check_spec
 from bootstrap.checks.settings.kubelet_flags import Flags, shared_flags
 from bootstrap.checks.settings.parts import cgroup_driver
 from bootstrap.checks.settings.wanted import DRIVER

@@ -6,7 +6,7 @@ from ipaddress import ip_network
 from typing import Any
 
 from bootstrap.checks.change import Change
-from bootstrap.checks.kubelet_command import configured_flags
+from bootstrap.checks.host.kubelet_command import configured_flags
 from bootstrap.core.documents import mapping_in
 from bootstrap.core.findings import Finding, Severity
 from bootstrap.core.versions import Version

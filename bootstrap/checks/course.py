@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bootstrap.checks.change import Change
-from bootstrap.checks.config_release import ETCD_TAG
+from bootstrap.checks.config.release import ETCD_TAG
 from bootstrap.checks.health import stacked_etcd
 from bootstrap.core.findings import Severity
 from bootstrap.core.versions import Version

@@ -10,7 +10,7 @@ from bootstrap.checks.affected import affected, in_cluster, joins, kubelet_confi
 from bootstrap.checks.change import Change
 from bootstrap.checks.course import left_unfinished
 from bootstrap.checks.health import etcd_members
-from bootstrap.checks.proxies import Proxies
+from bootstrap.checks.host.proxies import Proxies
 from bootstrap.config.cluster import Mirrors
 from bootstrap.probe.host import ADMIN
 from bootstrap.probe.roster import Host

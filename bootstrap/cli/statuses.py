@@ -6,7 +6,7 @@ from rich.console import Group
 from rich.filesize import decimal
 from rich.text import Text
 
-from bootstrap.checks.certificates import SOON_DAYS
+from bootstrap.checks.host.certificates import SOON_DAYS
 from bootstrap.cli.tables import Cell, Grid
 from bootstrap.core.markdown import escaped
 from bootstrap.core.text import printable

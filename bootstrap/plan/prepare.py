@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from bootstrap.artifacts.needs import Artifact, tool
 from bootstrap.checks.change import Change
-from bootstrap.checks.selinux import will_go_permissive
+from bootstrap.checks.host.selinux import will_go_permissive
 from bootstrap.core.versions import Version
 from bootstrap.plan import binaries, firewall, runtime
 from bootstrap.plan.edits import HEADER, Edits

@@ -6,7 +6,7 @@ from typing import Any
 
 from bootstrap.artifacts.needs import Image, tool
 from bootstrap.checks.change import Change
-from bootstrap.checks.kubelet_command import configured_flags
+from bootstrap.checks.host.kubelet_command import configured_flags
 from bootstrap.checks.settings.difference import after_hop, difference
 from bootstrap.checks.settings.kubelet_flags import Flags, flag_edits
 from bootstrap.checks.settings.parts import FLAGS_FILE

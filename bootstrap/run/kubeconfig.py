@@ -2,7 +2,7 @@
 
 from urllib.parse import urlsplit
 
-from bootstrap.checks.certificates import is_served_as
+from bootstrap.checks.host.certificates import is_served_as
 from bootstrap.config.dump import dump
 from bootstrap.config.spec import Spec
 from bootstrap.core.documents import mapping_in

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from bootstrap.checks.change import Change, Supplies
-from bootstrap.checks.config import findings_without_hosts
+from bootstrap.checks.config.whole import findings_without_hosts
 from bootstrap.checks.reach import reach_targets
 from bootstrap.checks.registry import run_checks
 from bootstrap.checks.topics.skew import OLDEST_INSTALL

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 
-from bootstrap.checks.certificates import expiries, expiry_findings, host_expiries
 from bootstrap.checks.health import component_faults, etcd_members, node_of, stacked_etcd, unlisted_nodes
+from bootstrap.checks.host.certificates import expiries, expiry_findings, host_expiries
 from bootstrap.config.spec import Spec
 from bootstrap.core.findings import Finding, Severity, warning
 from bootstrap.core.versions import Version

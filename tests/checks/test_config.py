@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from bootstrap.checks.config import check_spec
+from bootstrap.checks.config.whole import check_spec
 from bootstrap.core.versions import Version
 from bootstrap.knowledge.base import load_knowledge
 from tests.config.samples import cluster, document, read, spec_of

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bootstrap.checks.config import check_spec
+from bootstrap.checks.config.whole import check_spec
 from bootstrap.config.dump import dump
 from bootstrap.config.kinds import KINDS
 from bootstrap.config.load import MAX_BYTES, load_spec, read_spec

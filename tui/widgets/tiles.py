@@ -5,7 +5,7 @@ from textual.containers import Grid
 from textual.content import Content
 from textual.widgets import Static
 
-from bootstrap.checks.certificates import SOON_DAYS
+from bootstrap.checks.host.certificates import SOON_DAYS
 from bootstrap.core.text import counted
 from bootstrap.run.status import Status
 from tui.text import ACCENT, BAD, GOOD, MUTED, WARN, line, lines, plain, support

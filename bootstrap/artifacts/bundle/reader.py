@@ -175,6 +175,7 @@ class Bundle:
             raise self._unreadable(f"the bundle cannot be read: {error.strerror}", fix) from None
 
     def _unreadable(self, message: str, fix: str) -> Blocked:
+        """The file cannot be opened or read, or is not a bundle."""
         return Blocked(blocker("bundle-unreadable", message, fix, file=str(self.path)))
 
     def _damaged(self, reason: str) -> Blocked:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from bootstrap.checks.affected import kubelet_flags, warning_if
-from bootstrap.checks.certificates import CA_KEY, KUBEADMS, RENEW, Kind, expiries, expiry_findings
 from bootstrap.checks.change import Change
 from bootstrap.checks.course import blocking_if, control_plane_stops
+from bootstrap.checks.host.certificates import CA_KEY, KUBEADMS, RENEW, Kind, expiries, expiry_findings
 from bootstrap.checks.registry import check
 from bootstrap.core.findings import Finding, blocker, warning
 from bootstrap.probe.roster import KUBELET_CERTIFICATE

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from bootstrap.checks.affected import affected, kubelet_config, kubelet_flags, warning_if
 from bootstrap.checks.change import Change
+from bootstrap.checks.host.room import KUBELET, KUBERNETES, PLUGINS, PROGRAMS, STAGING, image_store, writes
 from bootstrap.checks.registry import check
-from bootstrap.checks.room import KUBELET, KUBERNETES, PLUGINS, PROGRAMS, STAGING, image_store, writes
 from bootstrap.core.findings import Finding, blocker
 from bootstrap.core.versions import Version
 from bootstrap.probe.host import Disk

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bootstrap.checks.change import Change
-from bootstrap.checks.config_release import ETCD_TAG
+from bootstrap.checks.config.release import ETCD_TAG
 from bootstrap.checks.course import etcd_moves
 from bootstrap.checks.registry import check
 from bootstrap.core.findings import Finding, blocker

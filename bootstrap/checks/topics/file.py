@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bootstrap.checks.change import Change
-from bootstrap.checks.config import check_spec
+from bootstrap.checks.config.whole import check_spec
 from bootstrap.checks.registry import check
 from bootstrap.core.findings import Finding
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from bootstrap.checks.affected import affected, in_cluster, joins
 from bootstrap.checks.change import Change
-from bootstrap.checks.iptables import Packet, refuses
+from bootstrap.checks.host.iptables import Packet, refuses
 from bootstrap.checks.reach import links, pull_targets, reach_targets, reconnections
 from bootstrap.checks.registry import check
 from bootstrap.core.findings import Finding, blocker, warning

@@ -4,11 +4,11 @@ import shlex
 from collections.abc import Iterator
 
 from bootstrap.checks.affected import affected, ignores, in_cluster, joins, stacks_etcd, warning_if
-from bootstrap.checks.certificates import KUBEADMS
 from bootstrap.checks.change import Change
-from bootstrap.checks.distributions import ARCHITECTURES, FAMILIES, install_command, release
+from bootstrap.checks.host.certificates import KUBEADMS
+from bootstrap.checks.host.distributions import ARCHITECTURES, FAMILIES, install_command, release
+from bootstrap.checks.host.selinux import is_enforcing, will_go_permissive
 from bootstrap.checks.registry import check
-from bootstrap.checks.selinux import is_enforcing, will_go_permissive
 from bootstrap.core.findings import Finding, blocker, warning
 from bootstrap.core.text import masked
 from bootstrap.core.versions import Minor

@@ -8,8 +8,8 @@ from typing import Any
 from bootstrap.checks.affected import in_cluster, joins
 from bootstrap.checks.change import Change
 from bootstrap.checks.course import kubelet_stops
+from bootstrap.checks.host.kubelet_command import RESTART, Flag, configured_flags, deletion, host_files
 from bootstrap.checks.in_force import config_faults, flag_faults
-from bootstrap.checks.kubelet_command import RESTART, Flag, configured_flags, deletion, host_files
 from bootstrap.checks.registry import check
 from bootstrap.checks.settings.kubelet_flags import flag_edits
 from bootstrap.checks.settings.parts import FLAGS_FILE

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bootstrap.checks.affected import affected, joins
 from bootstrap.checks.change import Change
 from bootstrap.checks.course import kubelet_stops
-from bootstrap.checks.kubelet_command import Flag, configured_flags, deletion
+from bootstrap.checks.host.kubelet_command import Flag, configured_flags, deletion
 from bootstrap.checks.registry import check
 from bootstrap.checks.settings.parts import FLAGS_FILE
 from bootstrap.checks.topics.runtime import socket_path

@@ -13,7 +13,7 @@ from bootstrap.checks.course import (
     left_unfinished,
 )
 from bootstrap.checks.health import component_faults, mirror_pod, node_ref, unlisted_nodes
-from bootstrap.checks.kubelet_command import configured_flags
+from bootstrap.checks.host.kubelet_command import configured_flags
 from bootstrap.checks.registry import check
 from bootstrap.core.findings import Finding, blocker
 from bootstrap.probe.roster import COMPONENTS, Host

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from bootstrap.checks.affected import affected, in_cluster, joins, ranges, warning_if
 from bootstrap.checks.change import Change
-from bootstrap.checks.kubelet_command import configured_environment
-from bootstrap.checks.proxies import Proxies
+from bootstrap.checks.host.kubelet_command import configured_environment
+from bootstrap.checks.host.proxies import Proxies
 from bootstrap.checks.reach import endpoint_address, takes_the_files_proxy
 from bootstrap.checks.registry import check
 from bootstrap.core.findings import Finding, blocker, warning

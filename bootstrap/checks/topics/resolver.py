@@ -6,7 +6,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 
 from bootstrap.checks.affected import affected, in_cluster, joins, kubelet_config, kubelet_flags, warning_if
 from bootstrap.checks.change import Change
-from bootstrap.checks.kubelet_command import host_files
+from bootstrap.checks.host.kubelet_command import host_files
 from bootstrap.checks.registry import check
 from bootstrap.config.values import is_ip
 from bootstrap.core.findings import Finding, blocker, warning

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from bootstrap.checks.affected import affected, in_cluster, joins, kubelet_config, kubelet_flags, warning_if
 from bootstrap.checks.change import Change
-from bootstrap.checks.distributions import FAMILIES, release
+from bootstrap.checks.host.distributions import FAMILIES, release
 from bootstrap.checks.registry import check
 from bootstrap.checks.settings.parts import cgroup_driver
 from bootstrap.core.documents import mapping_in

@@ -9,7 +9,7 @@ from typing import Any
 from bootstrap.artifacts.references import Reference
 from bootstrap.checks.affected import affected, joins, kubelet_config, lacking_images, releases_for
 from bootstrap.checks.change import Change
-from bootstrap.checks.distributions import install_command
+from bootstrap.checks.host.distributions import install_command
 from bootstrap.checks.reach import has_own_mirror
 from bootstrap.checks.registry import check
 from bootstrap.checks.topics.runtime import runtimes

@@ -15,7 +15,7 @@ from bootstrap.checks.affected import (
     warning_if,
 )
 from bootstrap.checks.change import Change
-from bootstrap.checks.distributions import install_command
+from bootstrap.checks.host.distributions import install_command
 from bootstrap.checks.registry import check
 from bootstrap.core.findings import Finding, blocker, warning
 from bootstrap.core.versions import Minor

@@ -41,7 +41,7 @@ def init(
     output: Output = Format.TEXT,
 ) -> None:
     """Write a short, commented config file for a new cluster."""
-    from bootstrap.checks.config import check_spec
+    from bootstrap.checks.config.whole import check_spec
     from bootstrap.checks.topics.skew import OLDEST_INSTALL
     from bootstrap.config.load import read_spec
     from bootstrap.config.template import new_config

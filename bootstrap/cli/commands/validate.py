@@ -19,7 +19,7 @@ def validate(file: File = DEFAULT_FILE, ignore: Ignore = None, output: Output = 
     spec, read = read_spec(file)
     if spec is None:
         finish(output, read)
-    from bootstrap.checks.config import findings_without_hosts
+    from bootstrap.checks.config.whole import findings_without_hosts
     from bootstrap.knowledge.base import load_knowledge
 
     knowledge = load_knowledge()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bootstrap.checks.certificates import expiries, expiry_findings
+from bootstrap.checks.host.certificates import expiries, expiry_findings
 from bootstrap.core.findings import Blocked, waive
 from bootstrap.core.private import private_file
 from bootstrap.core.text import counted

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date
 
-from bootstrap.checks.config_hosts import host_findings
-from bootstrap.checks.config_network import network_findings
-from bootstrap.checks.config_phases import phase_findings
-from bootstrap.checks.config_release import release_findings
+from bootstrap.checks.config.hosts import host_findings
+from bootstrap.checks.config.network import network_findings
+from bootstrap.checks.config.phases import phase_findings
+from bootstrap.checks.config.release import release_findings
 from bootstrap.config.convert import V1BETA4_SINCE
 from bootstrap.config.spec import Spec
 from bootstrap.config.values import VERSION_LABEL

@@ -1,0 +1,1 @@
+"""Checks that need only the config file. `whole` runs them all."""
