@@ -17,6 +17,10 @@ def cves(lab):
     return {cve["id"] for node in lab.json("status")["nodes"] for cve in node["cves"]}
 
 
+def assert_rehearsal_passes(lab):
+    assert "rehearsal-passed" in ids(lab.change("upgrade", "--to", "1.34.3", "--dry-run", "--rehearse"), "info")
+
+
 def test_a_cve_with_no_fix_at_hand_in_the_minor_leads_to_the_next(new_lab):
     lab = new_lab(1, 0, versions=VERSIONS)
     lab.change("apply")
@@ -31,6 +35,7 @@ def test_one_command_goes_through_three_minors_in_batches_and_keeps_the_operator
     lab.edit("name: lab\n", "name: lab\nupgrade: {maxUnavailable: 2}\n")
     lab.change("apply")
     lab.kubectl("cordon", "w-2")
+    assert_rehearsal_passes(lab)
     report = lab.change("upgrade", "--to", "1.34.3")
     assert report["path"] == list(VERSIONS[1:])
     drained = [step["hosts"] for step in report["steps"] if step["id"].startswith("kubelet-")]
@@ -48,6 +53,7 @@ def test_two_control_planes_are_reconfigured_and_an_upgrade_that_someone_left_ha
     flag = {"apiServer": {"extraArgs": [{"name": "event-ttl", "value": "2h"}]}}
     lab.config.write_text(merged(lab.config.read_text(), dump(header("ClusterConfiguration") | flag)))
     lab.change("apply")
+    assert_rehearsal_passes(lab)
     plain.stage(nodes, "1.34.3", "/usr/local/bin")
     lab.ssh("cp-1", "kubeadm upgrade apply v1.34.3 --yes")
 
