@@ -6,9 +6,9 @@ from typing import Any
 from bootstrap.artifacts.needs import Image
 from bootstrap.artifacts.references import Reference
 from bootstrap.checks.change import Change
+from bootstrap.checks.host.room import STATE
 from bootstrap.config.flags import flag_lists
 from bootstrap.core.versions import Version
-from bootstrap.plan.binaries import RELEASES
 from bootstrap.plan.late import ImageArchive
 from bootstrap.plan.steps import Step, step
 from bootstrap.probe.roster import Host
@@ -80,7 +80,7 @@ def _ctr(host: Host) -> list[str]:
 def _archives(host: Host, images: Sequence[Image]) -> dict[str, ImageArchive]:
     """containerd unpacks an archive on one core, so it gets several to load at once."""
     count = min(MOST_AT_ONCE, host.facts.cpus, len(images)) if _runtime_name(host) == "containerd" else 1
-    return {f"{RELEASES}/tools/images-{n}.tar": ImageArchive(frozenset(images[n::count])) for n in range(count)}
+    return {f"{STATE}/images-{n}.tar": ImageArchive(frozenset(images[n::count])) for n in range(count)}
 
 
 def _runtime_name(host: Host) -> str:

@@ -32,7 +32,7 @@ def writes(change: Change, host: Host) -> Counter[str]:
     new = [each for each in releases if each != installed]
     staged = RELEASE * sum(f"{STAGING}/kubewright/{each.tag}/kubelet" not in facts.paths for each in new)
     archive = 0 if change.supplies.online else PACKED_IMAGE * images // max(len(releases), 1)
-    found = Counter({KUBERNETES: 0, KUBELET: 0, STATE: 0, UPLOADS: max(staged, archive), STAGING: staged + archive})
+    found = Counter({KUBERNETES: 0, KUBELET: 0, STATE: archive, UPLOADS: max(staged, archive), STAGING: staged})
     found[image_store(host)] += STORED_IMAGE * images
     if new and "kubelet" not in facts.packages:
         found[PROGRAMS] += RELEASE
