@@ -5,9 +5,9 @@ from __future__ import annotations
 import base64
 import http.client
 import json
-import os
 import re
 import ssl
+import tempfile
 from pathlib import Path
 from typing import Any, Sequence
 
@@ -15,6 +15,8 @@ from .kw_host import Failure, read, require, run
 
 KUBERNETES = Path("/etc/kubernetes")
 MANIFESTS = KUBERNETES / "manifests"
+# The ssl module names it only from Python 3.10.
+PARTIAL_CHAIN = 0x80000
 
 
 def flag(component: str, name: str) -> str | None:
@@ -57,6 +59,9 @@ def get(path: str) -> Any:
 def as_admin() -> ssl.SSLContext:
     """With admin.conf's credentials. kubectl would cost a tenth of a second for each request."""
     text = read(KUBERNETES / "admin.conf")
+    if any(text.count(name) > 1 for name in ("certificate-authority", "client-certificate")):
+        # Only kubectl can tell which are the current context's.
+        text = run("kubectl", f"--kubeconfig={KUBERNETES}/admin.conf", "config", "view", "--minify", "--flatten")
 
     def pem(name: str) -> str:
         found = re.search(rf"\b{name}(-data)?\"?: *[\"']?([^\s\"',]+)", text)
@@ -66,7 +71,9 @@ def as_admin() -> ssl.SSLContext:
 
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.load_verify_locations(cadata=pem("certificate-authority"))
-    with os.fdopen(os.memfd_create("admin"), "w") as file:
+    # The cluster's CA may be an intermediate, which Go trusts without its root.
+    context.verify_flags |= PARTIAL_CHAIN
+    with tempfile.TemporaryFile("w", dir="/dev/shm") as file:
         print(pem("client-certificate"), pem("client-key"), sep="\n", file=file, flush=True)
         context.load_cert_chain(f"/proc/self/fd/{file.fileno()}")
     return context
