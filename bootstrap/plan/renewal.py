@@ -47,8 +47,10 @@ def _steps(change: Change) -> Iterator[Step]:
     yield from step("renew", "Renew the control planes' certificates", "kubeadm", control_planes, renew)
     overdue = [host for host in change.roster.members if _kubelet_is_overdue(change, host)]
     yield from step("kubelet-certificates", "Give kubelets new client certificates", "reissue", overdue, reissue)
-    serving = all(host.serves_api for host in control_planes)
-    for batch in [(host,) for host in control_planes] if serving else [control_planes]:
+    # While one serves, etcd has a quorum to keep. Those that are down go first.
+    serving = any(host.serves_api for host in control_planes)
+    in_turn = sorted(control_planes, key=lambda host: host.serves_api)
+    for batch in [(host,) for host in in_turn] if serving else [control_planes]:
         yield from rotation(change, batch[0], f"out-{batch[0].name}") if serving else ()
         title = f"Restart the control plane on {', '.join(host.name for host in batch)}"
         yield from step(f"restart-{batch[0].name}", title, "restart", batch, lambda host: _restart(change, host))

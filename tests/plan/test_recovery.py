@@ -117,10 +117,17 @@ def test_a_renewal_restarts_one_control_plane_at_a_time_while_they_serve():
     assert ids(plan_renewal(change_of(balanced()))) == ["renew", *restarts, "in"]
 
 
+def test_one_control_plane_that_is_down_restarts_first_and_takes_no_other_with_it():
+    cluster = three_control_planes()
+    cluster.hosts["cp-2"]["api"]["error"] = "connection refused"
+    assert ids(plan_renewal(change_of(cluster))) == ["renew", "restart-cp-2", "restart-cp-1", "restart-cp-3"]
+
+
 def test_once_expired_all_restart_together_and_an_expired_kubelet_gets_a_certificate():
     cluster = three_control_planes()
     cluster.cluster = None
-    cluster.hosts["cp-1"]["api"]["error"] = "certificate has expired"
+    for host in ("cp-1", "cp-2", "cp-3"):
+        cluster.hosts[host]["api"]["error"] = "certificate has expired"
     cluster.hosts["w-2"]["certificates"][KUBELET_CERTIFICATE] = certificate(cluster, -1, name="system:node:w-2")
     everyone = ["cp-1", "cp-2", "cp-3"]
     assert [each.hosts for each in plan_renewal(change_of(cluster)).steps] == [everyone, ["w-2"], everyone]
