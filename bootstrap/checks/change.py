@@ -114,13 +114,17 @@ class Change:
             host
             for host in everyone
             if min(host.component_versions, default=version) < version
-            or (version == self.version and "upgrade" in host.facts.state.begun)
+            or (version == self.version and "upgrade" in host.facts.state.begun and not self._began_next_hop(host))
         ]
         proxy = cluster and Version.search((cluster.proxy_image or "").rpartition(":")[2])
         recorded = (cluster and cluster.stored_version, proxy)
         if not behind and any(each and each.branch < version.branch for each in recorded):
             return list(everyone[:1])
         return behind
+
+    def _began_next_hop(self, host: Host) -> bool:
+        """A kubelet moves only once kubeadm is done. That hop must begin with this host, whose etcd may be down."""
+        return bool(self.hops) and host.kubelet_version == self.version and host is self.roster.control_planes[0]
 
     def kubelet_is_behind(self, host: Host, version: Version) -> bool:
         seen = (host.kubelet_version, host.node and host.node.kubelet)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.checks.host_edits import UP, add_document, node, set_kubeadm
+from tests.checks.host_edits import UP, add_document, containerd, node, set_kubeadm
 from tests.checks.host_edits import set_kubelet as set_kubelet_field
 from tests.facts.recording import recorded
 from tests.facts.running import add_flag, running, set_kubelet, three_control_planes
@@ -49,6 +49,14 @@ def test_a_kubeadm_upgrade_that_did_not_end_is_run_again():
     cluster = recorded("upgraded")
     note(cluster, "cp-1", begun=["upgrade", "proof"])
     assert step(cluster.plan(), f"control-plane-cp-1-{UP}").details == {"cp-1": [f"kubeadm upgrade apply v{UP} --yes"]}
+
+
+def test_a_hop_that_stopped_before_its_first_new_manifest_does_not_replay_the_old_release():
+    cluster = recorded("installed")
+    containerd(cluster.hosts["w-2"])["images"].remove("registry.k8s.io/coredns/coredns:v1.12.0")
+    fresh = cluster.plan(UP)
+    note(cluster, "cp-1", begun=["upgrade", "proof"])
+    assert (ids(cluster.plan(UP)), cluster.plan(UP).needs) == (ids(fresh), fresh.needs)
 
 
 def test_the_proof_expects_the_old_kubelet_of_a_worker_that_waits():
