@@ -62,7 +62,7 @@ def _steps(change: Change, leaver: Leaver, staying: list[Host], via: Host) -> It
         variables = {"via": Via(via.address), "forget": {"node": leaver.name, "member": member}}
         # Without a kubelet, no evicted pod would ever finish.
         if drained := bool(leaver.node and leaver.node.ready):
-            variables["drain"] = drain(change, leaver.name)
+            variables["drain"] = drain(change, leaver.name, change.version)
         details = [*["drain it"] * drained, *["remove its etcd member"] * bool(member), "delete its Node"]
         title = f"Take {leaver.name} out of the cluster"
         yield Step("forget", title, "forget", {via.address: variables}, {via.address: details})

@@ -82,7 +82,7 @@ def _kubelets(change: Change, batch: Sequence[Host], version: Version) -> Iterat
 
     def variables(host: Host) -> dict[str, Any]:
         install = None if binaries.will_be_installed(change, host, version) else binaries.installation(host, version)
-        found = restart_kubelet(host, version, version.tag, install) | {"drain": drain(change, host.name)}
+        found = restart_kubelet(host, version, version.tag, install) | {"drain": drain(change, host.name, version)}
         if not host.control_plane:
             found["kubeadm"] = kubeadm.upgrade(change, host, version, first=False)
         return found | ({"configure": edits[host].variables()} if edits[host] else {})
@@ -128,9 +128,10 @@ def restart_kubelet(host: Host, version: Version, label: str, install: dict[str,
     return found | ({"settle": {"runtime": host.endpoint, "version": version.tag}} if host.control_plane else {})
 
 
-def drain(change: Change, node: str) -> dict[str, Any]:
+def drain(change: Change, node: str, version: Version) -> dict[str, Any]:
     settings = change.spec.cluster.upgrade
-    local = "--delete-emptydir-data" if change.version.branch >= Minor(1, 20) else "--delete-local-data"
+    # kubectl may still be the release before's. It has the new flag from 1.20, and the old one up to 1.30.
+    local = "--delete-emptydir-data" if version.branch > Minor(1, 20) else "--delete-local-data"
     flags = ["--ignore-daemonsets", *([local] if settings.delete_empty_dir_data else [])]
     return {"node": node, "seconds": settings.drain_timeout_seconds, "flags": flags}
 

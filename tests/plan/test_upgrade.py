@@ -1,6 +1,6 @@
 import pytest
 
-from tests.checks.host_edits import UP, add_document, containerd, node, set_kubeadm
+from tests.checks.host_edits import UP, add_document, containerd, node, set_cluster, set_kubeadm
 from tests.checks.host_edits import set_kubelet as set_kubelet_field
 from tests.facts.recording import recorded
 from tests.facts.running import add_flag, running, set_kubelet, three_control_planes
@@ -96,3 +96,15 @@ def test_a_release_on_the_way_is_not_asked_about_what_only_the_target_knows():
     ]
     early, late = (str(step(plan, f"images-{hop}").variables["cp-1"]["ask"]) for hop in ("1.33.4", UP))
     assert "--v=2" in early and "--brand-new" not in early and "--brand-new" in late
+
+
+@pytest.mark.parametrize(
+    ("now", "hops", "flag"),
+    [("1.20.15", (), "--delete-local-data"), ("1.33.4", (UP,), "--delete-emptydir-data")],
+)
+def test_a_drain_has_a_flag_that_the_kubectl_of_the_release_before_knows(now, hops, flag):
+    cluster = running(now)
+    set_cluster(cluster, "upgrade: {deleteEmptyDirData: true}")
+    set_kubelet(cluster, "cp-1", now if hops else "1.19.16")
+    drains = [each for each in cluster.plan(*hops).steps if each.playbook == "kubelet"]
+    assert flag in drains[0].variables["cp-1"]["drain"]["flags"]
