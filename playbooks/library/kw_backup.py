@@ -16,7 +16,9 @@ def backup(paths: list[str], etcd_tools: str | None = None) -> None:
     os.umask(0o077)
     BACKUP.parent.mkdir(parents=True, exist_ok=True)
     with tarfile.open(BACKUP, "w") as tar:
-        for path in filter(Path.exists, map(Path, paths)):
+        # Of a link, tar would keep nothing but the link.
+        linked = [link for path in paths for name in ("pki", "manifests") if (link := Path(path, name)).is_symlink()]
+        for path in filter(Path.exists, (*map(Path, paths), *linked)):
             tar.add(path.resolve(), f"files{path}", filter=_without_kubeadms_copies)
         if etcd_tools:
             with etcd_programs(etcd_tools) as programs:

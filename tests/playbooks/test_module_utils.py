@@ -146,3 +146,12 @@ def test_protobuf_is_written_and_read_as_its_documentation_shows():
 def test_huffman_coded_headers_are_read_as_rfc_7541_shows():
     block = bytes.fromhex("828785bf408825a849e95ba97d7f8925a849e95bb8e8b4bf")
     assert list(kw_grpc._header_strings(block)) == ["custom-key", "custom-value"]
+
+
+def test_a_backup_follows_a_link_to_the_pki(tmp_path):
+    kw_host.write(tmp_path / "vault/ca.key", "key")
+    (folder := tmp_path / "kubernetes").mkdir()
+    (folder / "pki").symlink_to(tmp_path / "vault")
+    kw_backup.backup([str(folder)])
+    with tarfile.open(kw_backup.BACKUP) as tar:
+        assert tar.getmember(f"files{folder}/pki/ca.key").isfile()
