@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import re
 import time
+from contextlib import suppress
 
 from ..module_utils import kw_nodes
-from ..module_utils.kw_host import Failure, attempt, log, until
+from ..module_utils.kw_host import Failure, attempt, log, require, until
 from ..module_utils.kw_kube import get, kubectl_command
 from ..module_utils.kw_module import serve
 
 LOST_API = re.compile(r"connection refused|was refused|connection reset|unexpected EOF|etcdserver:")
 
 
-def drain(node: str, seconds: int, flags: list[str]) -> None:
+def drain(node: str, seconds: int, flags: list[str], after_proxy: bool = False) -> None:
+    if after_proxy:
+        # A Node that is gone for good would hold the rollout up for ever.
+        with suppress(Failure):
+            until(_proxy_is_rolled_out, 300)
     deadline = time.monotonic() + seconds
     until(lambda: kw_nodes.cordon(node), 60)
     while True:
@@ -28,6 +33,14 @@ def drain(node: str, seconds: int, flags: list[str]) -> None:
     until(lambda: kw_nodes.uncordon(node), 60)
     cause = "; ".join(_held_by_budgets(node)) or done.stderr.strip().rpartition("error: ")[2]
     raise Failure(f"{node} could not be drained, and takes pods again: {cause}")
+
+
+def _proxy_is_rolled_out() -> None:
+    """A node whose kube-proxy is being replaced goes on sending traffic to a pod that has been evicted."""
+    for each in get("/apis/apps/v1/namespaces/kube-system/daemonsets?labelSelector=k8s-app%3Dkube-proxy")["items"]:
+        status = each["status"]
+        updated = status.get("updatedNumberScheduled", 0) == status["desiredNumberScheduled"]
+        require(updated and not status.get("numberUnavailable"), "kube-proxy is still rolling out")
 
 
 def _held_by_budgets(node: str) -> list[str]:

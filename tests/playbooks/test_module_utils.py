@@ -5,7 +5,7 @@ import tarfile
 
 import pytest
 
-from playbooks.library import kw_backup, kw_finish, kw_reset
+from playbooks.library import kw_backup, kw_drain, kw_finish, kw_reset
 from playbooks.module_utils import kw_evidence, kw_grpc, kw_host, kw_kube, kw_nodes, kw_rollback, kw_state
 from playbooks.module_utils.kw_host import Failure
 
@@ -155,3 +155,17 @@ def test_a_backup_follows_a_link_to_the_pki(tmp_path):
     kw_backup.backup([str(folder)])
     with tarfile.open(kw_backup.BACKUP) as tar:
         assert tar.getmember(f"files{folder}/pki/ca.key").isfile()
+
+
+def test_a_drain_waits_until_every_node_has_its_new_kube_proxy(monkeypatch):
+    def proxy(updated, unavailable):
+        counts = {"desiredNumberScheduled": 3, "updatedNumberScheduled": updated, "numberUnavailable": unavailable}
+        return {"items": [{"status": counts}]}
+
+    answers, left = [proxy(1, 0), proxy(3, 1), proxy(3, 0)], []
+    monkeypatch.setattr(kw_drain, "get", lambda _: answers.pop(0))
+    monkeypatch.setattr(kw_drain, "attempt", lambda *_, **__: kw_host.attempt("true"))
+    monkeypatch.setattr(kw_drain, "kubectl_command", lambda *_: [])
+    monkeypatch.setattr(kw_nodes, "cordon", lambda _: left.append(len(answers)))
+    kw_drain.drain("w-1", 5, [], after_proxy=True)
+    assert left == [0]
