@@ -83,6 +83,7 @@ def _kubelets(change: Change, batch: Sequence[Host], version: Version) -> Iterat
     def variables(host: Host) -> dict[str, Any]:
         install = None if binaries.will_be_installed(change, host, version) else binaries.installation(host, version)
         found = restart_kubelet(host, version, version.tag, install) | {"drain": drain(change, host.name, version)}
+        found["kubelet"]["ready"] = found["gate"]
         found["drain"]["after_proxy"] = host is change.batches(version)[0][0]
         if not host.control_plane:
             found["kubeadm"] = kubeadm.upgrade(change, host, version, first=False)

@@ -5,16 +5,23 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from ..module_utils import kw_evidence, kw_install, kw_rollback, kw_state
+from ..module_utils import kw_evidence, kw_install, kw_nodes, kw_rollback, kw_state
 from ..module_utils.kw_host import Failure, change, require, unit, until
-from ..module_utils.kw_kube import fetch
+from ..module_utils.kw_kube import fetch, own_node
 from ..module_utils.kw_module import serve
 
 STEADY_SECONDS = 3
 CRASHES = 2
+READY_SECONDS = 300
 
 
-def restart(label: str, health: str | None, install: dict[str, Any] | None = None, seconds: int = 90) -> None:
+def restart(
+    label: str,
+    health: str | None,
+    install: dict[str, Any] | None = None,
+    seconds: int = 90,
+    ready: dict[str, str] | None = None,
+) -> None:
     """`label` names the copy of the kubelet's files that was kept before kubeadm rewrote them."""
     with kw_state.editing() as state:
         kw_state.begin(state, "kubelet")
@@ -24,6 +31,8 @@ def restart(label: str, health: str | None, install: dict[str, Any] | None = Non
     since = f"@{int(time.time())}"
     try:
         _restart(health, seconds)
+        if ready:
+            until(lambda: kw_nodes.require_ready(own_node(ready["node"]), ready["version"]), READY_SECONDS)
     except Failure as failure:
         reason = kw_evidence.last_error(kw_evidence.journal("kubelet", since)) or str(failure)
         kw_rollback.put_back(label)

@@ -56,17 +56,30 @@ def get(path: str) -> Any:
     return json.loads(ask(path))
 
 
+def own_node(name: str) -> Any:
+    """As its kubelet reads it, so that a worker can ask too."""
+    path = KUBERNETES / "kubelet.conf"
+    server = "".join(re.findall(r"\bserver\"?: *[\"']?([^\s\"',]+)", read(path))[:1]).rstrip("/")
+    status, text = exchange(f"{server}/api/v1/nodes/{name}", tls=_credentials(path))
+    require(status == 200, f"the Node {name}: {status} {complaint(text)}")
+    return json.loads(text)
+
+
 def as_admin() -> ssl.SSLContext:
-    """With admin.conf's credentials. kubectl would cost a tenth of a second for each request."""
-    text = read(KUBERNETES / "admin.conf")
+    return _credentials(KUBERNETES / "admin.conf")
+
+
+def _credentials(kubeconfig: Path) -> ssl.SSLContext:
+    """kubectl would cost a tenth of a second for each request."""
+    text = read(kubeconfig)
     if any(text.count(name) > 1 for name in ("certificate-authority", "client-certificate")):
         # Only kubectl can tell which are the current context's.
-        text = run("kubectl", f"--kubeconfig={KUBERNETES}/admin.conf", "config", "view", "--minify", "--flatten")
+        text = run("kubectl", f"--kubeconfig={kubeconfig}", "config", "view", "--minify", "--flatten")
 
     def pem(name: str) -> str:
         found = re.search(rf"\b{name}(-data)?\"?: *[\"']?([^\s\"',]+)", text)
         if not found:
-            raise Failure(f"{KUBERNETES}/admin.conf has no {name}")
+            raise Failure(f"{kubeconfig} has no {name}")
         return base64.b64decode(found[2]).decode() if found[1] else read(KUBERNETES / found[2])
 
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

@@ -5,7 +5,7 @@ import tarfile
 
 import pytest
 
-from playbooks.library import kw_backup, kw_drain, kw_finish, kw_reset
+from playbooks.library import kw_backup, kw_drain, kw_finish, kw_kubelet, kw_reset
 from playbooks.module_utils import kw_evidence, kw_grpc, kw_host, kw_kube, kw_nodes, kw_rollback, kw_state
 from playbooks.module_utils.kw_host import Failure
 
@@ -169,3 +169,17 @@ def test_a_drain_waits_until_every_node_has_its_new_kube_proxy(monkeypatch):
     monkeypatch.setattr(kw_nodes, "cordon", lambda _: left.append(len(answers)))
     kw_drain.drain("w-1", 5, [], after_proxy=True)
     assert left == [0]
+
+
+def test_a_kubelet_that_runs_but_whose_node_is_not_ready_is_put_back(monkeypatch, tmp_path):
+    kw_host.write(config := tmp_path / "config.yaml", "old")
+    kw_rollback.keep("v1.34.3", [config])
+    config.write_text("new")
+    node = {"metadata": {"name": "w-1"}, "status": {"nodeInfo": {"kubeletVersion": "v1.34.3"}}}
+    monkeypatch.setattr(kw_kubelet, "_restart", lambda *_: None)
+    monkeypatch.setattr(kw_kubelet, "own_node", lambda _: node)
+    monkeypatch.setattr(kw_kubelet, "READY_SECONDS", 0)
+    monkeypatch.setattr(kw_evidence, "journal", lambda *_: "")
+    with pytest.raises(Failure, match="were put back: w-1 is not Ready"):
+        kw_kubelet.restart("v1.34.3", None, ready={"node": "w-1", "version": "v1.34.3"})
+    assert config.read_text() == "old"
