@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from bootstrap.probe.ssh.pool import Connections
 
 PATIENCE_SECONDS = 60
+RETRIES = 10
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,17 @@ class SshApi:
     """Control planes by address, each with its own API server's URL. The first that answers serves."""
 
     def get(self, path: str) -> bytes:
+        """A server that is busy, or has just started and is filling its caches, answers 429."""
+        for _ in range(RETRIES):
+            try:
+                return self._get(path)
+            except ApiError as error:
+                if error.status != 429:
+                    raise
+            time.sleep(1)
+        return self._get(path)
+
+    def _get(self, path: str) -> bytes:
         failure = ApiError(0, "no control plane answers")
         for address, url in self.urls.items():
             try:

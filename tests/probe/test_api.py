@@ -54,3 +54,8 @@ def test_a_refusal_by_the_api_is_final_and_keeps_its_status():
 def test_one_program_serves_many_requests_and_is_started_again_once_it_has_ended():
     api = api_of(a=Host([(200, "1"), (200, "2")], [(200, "3")]))
     assert [api.get("/x") for _ in range(3)] == [b"1", b"2", b"3"]
+
+
+def test_a_server_that_asks_for_patience_is_asked_again(monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    assert api_of(a=Host([(429, "storage is (re)initializing"), (200, "ok")])).get("/x") == b"ok"
