@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,8 @@ class OpenedBackup:
     kubelets: Mapping[str, Version]
     ahead: Mapping[str, Version]
     """The control planes that an unfinished upgrade had taken beyond `version`."""
+    expires: datetime | None = None
+    """The first of its API servers' certificates."""
 
 
 def plan_restore(change: Change, backup: OpenedBackup) -> Plan:
@@ -51,7 +54,11 @@ def plan_restore(change: Change, backup: OpenedBackup) -> Plan:
     return Plan(
         Restore(backup.path),
         f"Restore {change.spec.cluster.name} to {backup.version}, as it was at {backup.taken}",
-        findings=(*(each for each in change.facts.failures if each not in lost), *_half_way(backup)),
+        findings=(
+            *(each for each in change.facts.failures if each not in lost),
+            *_half_way(backup),
+            *_expired(change, backup),
+        ),
         refusals=refusals,
         steps=() if refusals else tuple(_steps(change, backup, hosts)),
         current=change.roster.version,
@@ -68,6 +75,17 @@ def _half_way(backup: OpenedBackup) -> Iterator[Finding]:
             "backup-half-upgraded",
             f"it was taken half-way from {backup.version} to {newest}, and the cluster will be left so, unproven",
             f"use the backup from before that upgrade; or afterwards run `kubewright upgrade --to {newest}`",
+            file=str(backup.path),
+        )
+
+
+def _expired(change: Change, backup: OpenedBackup) -> Iterator[Finding]:
+    """A restore puts back the backup's certificates, and with expired ones the cluster does not come up."""
+    if backup.expires and backup.expires < change.facts.taken:
+        yield blocker(
+            "backup-certificates-expired",
+            f"its certificates expired on {backup.expires:%Y-%m-%d}",
+            "use a newer backup; or waive this, let the restore fail at its end, and run `kubewright certs --renew`",
             file=str(backup.path),
         )
 

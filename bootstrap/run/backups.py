@@ -7,7 +7,8 @@ import json
 import os
 import tarfile
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from bootstrap.core.versions import Version
 from bootstrap.plan.late import LocalFile
 from bootstrap.plan.restore import OpenedBackup
 from bootstrap.plan.steps import BackupOrder, Step
+from bootstrap.probe.host import SERVING
+from bootstrap.probe.parse import parse_certificate
 from bootstrap.probe.ssh.connection import Connection
 from bootstrap.probe.ssh.pool import Connections
 
@@ -61,7 +64,7 @@ def collect(step: Step, order: BackupOrder, connections: Connections) -> Finding
         with partial.open("rb") as file:
             os.fsync(file.fileno())
         partial.replace(path)
-    return info("backup-saved", f"a verified backup of {version} is in {path}", file=str(path))
+    return info("backup-saved", f"a verified backup of {version} was saved", file=str(path))
 
 
 def place_is_free(path: Path) -> Iterator[Finding]:
@@ -98,10 +101,17 @@ def open_backup(path: Path, scratch: Path) -> OpenedBackup:
                 control_planes=frozenset(name for name, node in description["nodes"].items() if node["controlPlane"]),
                 kubelets={name: Version.parse(text) for name, text in description["kubelets"].items()},
                 ahead={name: Version.parse(text) for name, text in description["ahead"].items()},
+                expires=min(_expiries(archives.values()), default=None),
             )
     except (OSError, tarfile.TarError, KeyError, TypeError, ValueError) as error:
         fix = f"use another backup; those taken before upgrades are in {state_folder() / 'backups'}"
         raise Blocked(blocker("backup-damaged", f"this is not a whole backup: {error}", fix, file=str(path))) from None
+
+
+def _expiries(archives: Iterable[LocalFile]) -> Iterator[datetime]:
+    for archive in archives:
+        with suppress(tarfile.ReadError, KeyError), tarfile.open(archive.path, "r:") as tar:
+            yield parse_certificate(SERVING, _member(tar, f"files{SERVING}").read().decode()).not_after
 
 
 def _member(tar: tarfile.TarFile, name: str) -> Any:

@@ -39,6 +39,7 @@ FIXES = (
     (r"cannot reach a pod", "let the network between the nodes carry pod addresses, or use a CNI with an overlay"),
     (r"certificate has expired", "kubewright certs --renew"),
 )
+UNCHANGED = re.compile("put back|takes pods again|error execution phase preflight")
 STATES = {
     "stage": "Only staged files were added",
     "images": "Only images were added",
@@ -67,7 +68,7 @@ def diagnose(plan: Plan, step: Step, host: str, symptom: Symptom, log: Path) -> 
     fix = fix or next((fix for pattern, fix in FIXES if re.search(pattern, f"{cause} {evidence}")), "read the log")
     done = plan.steps.index(step)
     state = f"{STATES.get(step.playbook, 'The step may be half done')}; {done} of {len(plan.steps)} steps had finished"
-    if ("put back" in cause and "nor did" not in cause) or "takes pods again" in cause:
+    if UNCHANGED.search(cause) and "nor did" not in cause:
         state = f"{host} is as it was before this step; {done} of {len(plan.steps)} steps had finished"
     return Failed(step.id, host, cause, evidence, state, f"{fix}; then {RESUME}", str(log))
 

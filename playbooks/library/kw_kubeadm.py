@@ -2,13 +2,26 @@
 
 from __future__ import annotations
 
+import re
 import time
 from itertools import dropwhile
 from pathlib import Path
 from typing import Sequence
 
 from ..module_utils import kw_evidence, kw_rollback, kw_state
-from ..module_utils.kw_host import HOME, PATH, RUN, Failure, attempt, log, read, run, set_hosts_line, unit, write
+from ..module_utils.kw_host import (
+    HOME,
+    PATH,
+    RUN,
+    attempt,
+    log,
+    read,
+    require,
+    run,
+    set_hosts_line,
+    unit,
+    write,
+)
 from ..module_utils.kw_module import serve
 
 UNIT = "kubewright-kubeadm"
@@ -18,6 +31,9 @@ FINISHED = HOME / "state.finished"
 ADVICE = ("[preflight] If you know", "To see the stack trace")
 REFUSED = "error execution phase preflight"
 """kubeadm has changed nothing, so the next run has nothing to undo or finish."""
+PASSING = {"CreateJob", "ControlPlaneNodesReady"}
+"""kubeadm's checks that fail for a while after a restart, until the controllers have elected their leaders."""
+PATIENCE_SECONDS = 180
 # The unit itself records the end, as nobody may be there to see it. The config can hold a token.
 SCRIPT = f"""
 "$@" > {OUTPUT} 2>&1; code=$?
@@ -42,11 +58,24 @@ def kubeadm(
         kw_rollback.keep(keep_kubelet_for, kw_rollback.KUBELET_FILES)
     if hosts_line:
         set_hosts_line(hosts_line)
-    with kw_state.editing() as state:
-        begun_before = state["begun"]
-        kw_state.begin(state, work, *leaves)
-    kw_state.finish(state, work)
-    kw_state.save(state, FINISHED)
+    deadline, begun_before = time.monotonic() + PATIENCE_SECONDS, kw_state.load()["begun"]
+    while True:
+        with kw_state.editing() as state:
+            kw_state.begin(state, work, *leaves)
+        kw_state.finish(state, work)
+        kw_state.save(state, FINISHED)
+        if not (complaint := _run(argv, config)):
+            return
+        if REFUSED in complaint:
+            with kw_state.editing() as state:
+                state["begun"] = begun_before
+        faults = set(re.findall(r"\[ERROR ([^\]]+)", complaint))
+        require(faults and faults <= PASSING and time.monotonic() < deadline, f"kubeadm: {complaint}")
+        time.sleep(3)
+
+
+def _run(argv: list[str], config: str | None) -> str | None:
+    """Gives kubeadm's complaint, if it fails."""
     if config:
         write(CONFIG, config, 0o600)
         argv = [*argv, f"--config={CONFIG}"]
@@ -70,13 +99,9 @@ def kubeadm(
     output = read(OUTPUT).splitlines() if OUTPUT.exists() else []
     log.extend(output)
     attempt("systemctl", "stop" if result == "success" else "reset-failed", UNIT)
-    if result != "success":
-        from_first = dropwhile(lambda line: not (line.startswith("error") or "[ERROR" in line), output)
-        errors = [line.strip() for line in from_first if not line.startswith(ADVICE)][:20]
-        if any(REFUSED in line for line in errors):
-            with kw_state.editing() as state:
-                state["begun"] = begun_before
-        raise Failure("kubeadm: " + " ".join(errors or output[-3:] or [result]))
+    from_first = dropwhile(lambda line: not (line.startswith("error") or "[ERROR" in line), output)
+    errors = [line.strip() for line in from_first if not line.startswith(ADVICE)][:20]
+    return None if result == "success" else " ".join(errors or output[-3:] or [result])
 
 
 def _wait() -> str:

@@ -1,5 +1,7 @@
 import io
 import tarfile
+from dataclasses import replace
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -7,6 +9,8 @@ import pytest
 from bootstrap.core.findings import Blocked
 from bootstrap.plan.backup import plan_backup
 from bootstrap.plan.goals import Backup
+from bootstrap.plan.restore import plan_restore
+from bootstrap.probe.host import SERVING
 from bootstrap.run import backups
 from tests.facts.recording import recorded
 from tests.plan.planned import step
@@ -72,3 +76,18 @@ def test_a_transfer_that_breaks_off_leaves_the_earlier_backup(path, cut):
     with pytest.raises((OSError, ValueError)):
         collect(path, cut)
     assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])
+
+
+def test_a_backup_whose_certificates_have_expired_since_blocks_the_restore(tmp_path, monkeypatch):
+    cluster, part = recorded("installed"), io.BytesIO()
+    pem = cluster.hosts["cp-1"]["certificates"][SERVING].encode()
+    with tarfile.open(fileobj=part, mode="w") as tar:
+        entry = tarfile.TarInfo(f"files{SERVING}")
+        entry.size = len(pem)
+        tar.addfile(entry, io.BytesIO(pem))
+    monkeypatch.setitem(PARTS, "cp-1", part.getvalue())
+    collect(tmp_path / "backup.tar")
+    backup, change = backups.open_backup(tmp_path / "backup.tar", tmp_path), cluster.change()
+    later = replace(change, facts=replace(change.facts, taken=change.facts.taken + timedelta(days=400)))
+    assert not plan_restore(change, backup).blocked
+    assert [each.id for each in plan_restore(later, backup).findings] == ["backup-certificates-expired"]
