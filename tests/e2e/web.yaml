@@ -7,7 +7,7 @@ spec:
   template:
     metadata: {labels: {app: web}}
     spec:
-      terminationGracePeriodSeconds: 5
+      terminationGracePeriodSeconds: 10
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -19,7 +19,7 @@ spec:
           imagePullPolicy: Never
           command: [busybox, sh, -c, "echo ok > /dev/shm/index.html; busybox httpd -f -p 8080 -h /dev/shm & trap exit TERM; wait"]
           readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1}
-          lifecycle: {preStop: {exec: {command: [busybox, sleep, "3"]}}}
+          lifecycle: {preStop: {exec: {command: [busybox, sleep, "5"]}}}
 ---
 apiVersion: v1
 kind: Service
