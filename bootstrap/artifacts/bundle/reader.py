@@ -34,7 +34,7 @@ class Bundle:
             self._file = path.open("rb", buffering=0)
         except OSError as error:
             fix = "correct the path, or make the bundle with `kubewright bundle create`"
-            raise self._unreadable(f"the bundle cannot be opened: {error.strerror}", fix) from None
+            raise self._unreadable(str(error.strerror), fix) from None
         weakref.finalize(self, self._file.close)
         self.size = os.fstat(self._file.fileno()).st_size
         self._position = 0
@@ -86,7 +86,7 @@ class Bundle:
     def _leading(self) -> dict[str, bytes]:
         if self._found() is None:
             fix = f"if it was compressed, decompress it; otherwise {_COPY_AGAIN}"
-            raise self._unreadable(f"this is not a bundle, or the header of its {MANIFEST} is damaged", fix)
+            raise self._unreadable(f"the file is no bundle, or the header of its {MANIFEST} is damaged", fix)
         leading = {MANIFEST: self._take(MANIFEST)}
         if (found := self._found()) and found.name == SIGNATURE:
             leading[SIGNATURE] = self._take(SIGNATURE)
@@ -172,11 +172,10 @@ class Bundle:
             return os.pread(self._file.fileno(), length, offset)
         except OSError as error:
             fix = "name a file, not a pipe; if its disk is failing, copy the bundle again"
-            raise self._unreadable(f"the bundle cannot be read: {error.strerror}", fix) from None
+            raise self._unreadable(str(error.strerror), fix) from None
 
-    def _unreadable(self, message: str, fix: str) -> Blocked:
-        """The file cannot be opened or read, or is not a bundle."""
-        return Blocked(blocker("bundle-unreadable", message, fix, file=str(self.path)))
+    def _unreadable(self, reason: str, fix: str) -> Blocked:
+        return Blocked(blocker("bundle-unreadable", f"the bundle cannot be read: {reason}", fix, file=str(self.path)))
 
     def _damaged(self, reason: str) -> Blocked:
         return Blocked(blocker("bundle-damaged", f"the bundle is damaged: {reason}", _COPY_AGAIN, file=str(self.path)))
