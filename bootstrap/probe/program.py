@@ -27,8 +27,14 @@ for name, source in request["modules"]:
 print(json.dumps(module.main(*request["arguments"])))
 """
 COMMAND = ("sh", "-c", FIND_PYTHON, "kubewright", LOADER)
-SHARED = ("kw_host", "kw_grpc", "kw_cri", "kw_kube")
-REMOTE = "bootstrap.probe.remote"
+SHARED, REMOTE = "playbooks.module_utils", "bootstrap.probe.remote"
+IMPORTS = {
+    "reader": (*((SHARED, name) for name in ("kw_host", "kw_grpc", "kw_cri", "kw_kube")), (REMOTE, "runtimes")),
+    "api": ((SHARED, "kw_host"), (SHARED, "kw_kube")),
+    "lock": ((SHARED, "kw_host"),),
+    "reach": (),
+}
+"""What is sent with each program, in the order of loading. A host compiles all that it is sent."""
 
 
 class ProgramFailed(Exception):
@@ -55,7 +61,7 @@ def call(connection: "Connection", program: str, *arguments: Any) -> Any:
 
 @cache
 def _modules(program: str) -> list[tuple[str, str]]:
-    packages = ("playbooks", "playbooks.module_utils", "bootstrap", "bootstrap.probe", REMOTE)
-    wanted = [("playbooks.module_utils", name) for name in SHARED] + [(REMOTE, "runtimes"), (REMOTE, program)]
+    packages = ("playbooks", SHARED, "bootstrap", "bootstrap.probe", REMOTE)
+    wanted = [*IMPORTS[program], (REMOTE, program)]
     sources = [(f"{package}.{name}", (files(package) / f"{name}.py").read_text()) for package, name in wanted]
     return [(package, "") for package in packages] + sources

@@ -1,5 +1,6 @@
 """Probe and plan for 100 SSH hosts with 50 ms of delay, against 10. Each lab node stands for ten hosts."""
 
+import resource
 import sys
 from pathlib import Path
 
@@ -16,7 +17,12 @@ def dry_run(lab, template, count):
     listed = f"controlPlanes: [{hosts[0]}]\nworkers: [{', '.join(hosts[1:])}]\n"
     lab.config.write_text(head.replace("user: ops", "user: ops, port: 2200") + listed + rest.split("\n", 2)[2])
     assert len(lab.json("apply", "--dry-run", "--accept-new-host-keys")["steps"][0]["hosts"]) == count
-    return timed(lab.json, "apply", "--dry-run")
+    before = controller_seconds()
+    return timed(lab.json, "apply", "--dry-run"), controller_seconds() - before
+
+
+def controller_seconds():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def measure():
@@ -25,8 +31,8 @@ def measure():
         addresses = [each.address for each in node.existing()]
         site.serve("relay", 2200, sys.executable, "-P", Path(__file__).with_name("relay.py"), *addresses)
         template = lab.config.read_text()
-        few, many = dry_run(lab, template, 10), dry_run(lab, template, 100)
+        (few, _), (many, own) = dry_run(lab, template, 10), dry_run(lab, template, 100)
     finally:
         control.down()
-    measured = f"{many:.1f} s: {many / few:.1f} × {few:.1f} s"
+    measured = f"{many:.1f} s: {many / few:.1f} × {few:.1f} s; the controller computes for {own:.1f} s"
     return [("Probe and plan, 100 hosts at 50 ms", measured, f"{LIMIT} × that for 10", many <= LIMIT * few)]
