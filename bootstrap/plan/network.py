@@ -7,11 +7,11 @@ from ipaddress import ip_network
 from bootstrap.checks.change import Change
 from bootstrap.plan.edits import HEADER, Edits
 from bootstrap.plan.late import Late
-from bootstrap.plan.prepare import SYSCTL_FILE
 from bootstrap.plan.runtime import CNI_CONF
 from bootstrap.plan.runtimes.wanted import RuntimeFile
 from bootstrap.plan.steps import Step, Variables, step
 from bootstrap.probe.cluster import NodeFacts
+from bootstrap.probe.host import SYSCTL_FILE
 from bootstrap.probe.roster import Host
 
 UNIT = "kubewright-network"

@@ -11,9 +11,9 @@ from bootstrap.plan import binaries, firewall, runtime
 from bootstrap.plan.edits import HEADER, Edits
 from bootstrap.plan.runtimes.wanted import RuntimeFile
 from bootstrap.plan.steps import Step, step
+from bootstrap.probe.host import SYSCTL_FILE
 from bootstrap.probe.roster import Host, Standing
 
-SYSCTL_FILE = "/etc/sysctl.d/90-kubewright.conf"
 SYSCTLS = ("net.ipv4.ip_forward", "net.bridge.bridge-nf-call-iptables", "net.bridge.bridge-nf-call-ip6tables")
 CNI_PLUGINS = ("bridge", "host-local", "loopback", "portmap")
 KUBELET_UNIT = """\

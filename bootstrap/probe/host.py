@@ -14,6 +14,7 @@ CA = "/etc/kubernetes/pki/ca.crt"
 SERVING = "/etc/kubernetes/pki/apiserver.crt"
 ADMIN = "/etc/kubernetes/admin.conf"
 STATE = "/var/lib/kubewright/state.json"
+SYSCTL_FILE = "/etc/sysctl.d/90-kubewright.conf"
 KUBELET_CONFIG = "/var/lib/kubelet/config.yaml"
 
 
@@ -55,6 +56,9 @@ class Disk:
     free: int
     executable: bool
     writable: bool
+    inodes: int = 0
+    """0 where the file system has no fixed number."""
+    free_inodes: int = 0
 
 
 @dataclass(frozen=True)

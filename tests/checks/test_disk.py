@@ -75,3 +75,22 @@ def test_read_only_matters_only_where_the_run_writes():
     mount(cluster.hosts["w-1"], "/opt/cni/bin", writable=False)
     mount(cluster.hosts["w-2"], "/usr/local/lib", writable=False)
     assert seen(cluster, "disk-read-only", UP) == [("blocker", "w-2")]
+
+
+@pytest.mark.parametrize(
+    ("folder", "setting", "inodes", "free", "blocks"),
+    [
+        ("/var/tmp", "", 100_000, 3, True),
+        ("/var/tmp", "", 100_000, 4_000, False),
+        ("/var/lib/containerd", "", 100_000, 4_000, True),
+        ("/var/lib/containerd", "", 100_000, 6_000, False),
+        ("/var/lib/containerd", "evictionHard: {memory.available: 100Mi}", 100_000, 4_000, False),
+        ("/var/lib/containerd", "evictionHard: {imagefs.inodesFree: 10%}", 100_000, 6_000, True),
+        ("/var/lib/containerd", "", 0, 0, False),
+    ],
+)
+def test_a_disk_with_room_still_needs_inodes(folder, setting, inodes, free, blocks):
+    cluster = recorded("installed")
+    set_kubelet(cluster, setting)
+    mount(cluster.hosts["w-1"], folder, inodes=inodes, free_inodes=free)
+    assert seen(cluster, "disk-inodes", UP) == [("blocker", "w-1")] * blocks

@@ -178,6 +178,26 @@ def test_forwarding_blocks_only_on_a_host_that_the_plan_leaves_alone():
     assert [each.fix.split()[0] for each in theirs.findings(UP, id="sysctl-off")] == ["sysctl", "modprobe"]
 
 
+@pytest.mark.parametrize("line", ["net.ipv4.ip_forward=0", " -net/bridge/bridge-nf-call-iptables = 0\r"])
+def test_a_file_that_turns_forwarding_off_at_boot_is_named_until_its_fix_is_run(line, tmp_path):
+    cluster, path = adopted(), "/etc/sysctl.d/99-hardening.conf"
+    files = cluster.hosts["w-1"]["files"]
+    files[path] = f"kernel.kptr_restrict = 0\n{line}\n"
+    files[path] = after_fix(only(cluster, "sysctl-off-at-boot", UP).fix, path, files[path], tmp_path)
+    assert files[path].startswith("kernel.kptr_restrict = 0\n")
+    assert seen(cluster, "sysctl-off-at-boot", UP) == []
+
+
+def test_forwarding_that_is_turned_on_again_later_in_the_boot_is_no_finding():
+    routed, own_cni = recorded("bare"), recorded("bare")
+    set_cluster(own_cni, "network: none")
+    for bare in (routed, own_cni):
+        bare.hosts["w-1"]["files"]["/etc/sysctl.d/60-hardening.conf"] = "net.ipv4.ip_forward = 0\n"
+        bare.hosts["w-2"]["files"]["/etc/sysctl.d/99-sysctl.conf"] = "net.ipv4.ip_forward = 0\n"
+    assert seen(routed, "sysctl-off-at-boot") == []
+    assert seen(own_cni, "sysctl-off-at-boot") == [("warning", "w-2")]
+
+
 def test_cgroup_v1_blocks_1_35_until_both_stopgaps_are_set():
     cluster, way = recorded("installed"), (UP, "1.35.0")
     for name in ("cp-1", "w-2"):

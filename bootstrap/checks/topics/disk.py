@@ -15,7 +15,13 @@ from bootstrap.core.versions import Version
 from bootstrap.probe.host import Disk
 from bootstrap.probe.roster import Host
 
-EVICTION = {"nodefs.available": "10%", "imagefs.available": "15%"}
+EVICTION = {
+    "nodefs.available": "10%",
+    "imagefs.available": "15%",
+    "nodefs.inodesFree": "5%",
+    "imagefs.inodesFree": "5%",
+}
+FEWEST_INODES = 100
 UNITS = {"": 1, "k": 10**3, "M": 10**6, "G": 10**9, "T": 10**12, "Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}
 
 
@@ -43,12 +49,12 @@ def _size(count: float) -> str:
     return f"{count / 2**30:.1f} GiB" if count >= 2**30 else f"{max(count, 0) / 2**20:.0f} MiB"
 
 
-def _reserve(threshold: Any, disk: Disk) -> float:
+def _reserve(threshold: Any, whole: int) -> float:
     """`100%` turns a threshold off."""
     found = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)(%|[kMGT]|[KMGT]i|)", str(threshold))
     if not found or threshold == "100%":
         return 0
-    return float(found[1]) * (disk.size / 100 if found[2] == "%" else UNITS[found[2]])
+    return float(found[1]) * (whole / 100 if found[2] == "%" else UNITS[found[2]])
 
 
 def _eviction(change: Change, host: Host) -> Mapping[str, Any]:
@@ -60,6 +66,13 @@ def _eviction(change: Change, host: Host) -> Mapping[str, Any]:
     return EVICTION | (given or {}) if given is None or config.get("mergeDefaultEvictionSettings") else given
 
 
+def _kept(change: Change, host: Host, system: FileSystem, signal: str, whole: int) -> float:
+    """How much of a file system's bytes or inodes the kubelet keeps free, by evicting pods."""
+    thresholds, places = _eviction(change, host), {"nodefs": KUBELET, "imagefs": image_store(host)}
+    here = (name for name, folder in places.items() if folder in system.folders)
+    return max((_reserve(thresholds.get(f"{name}.{signal}"), whole) for name in here), default=0)
+
+
 def _free(host: Host, system: FileSystem, short: float) -> str:
     copies = KUBERNETES in system.folders and any(path.startswith(f"{KUBERNETES}/tmp/") for path in host.facts.paths)
     return f"free {_size(short)} there" + f"; kubeadm's old copies of etcd in {KUBERNETES}/tmp can go" * copies
@@ -69,18 +82,16 @@ def _free(host: Host, system: FileSystem, short: float) -> str:
 def disks_have_room(change: Change) -> Iterator[Finding]:
     """A full disk stops a run half-way, and before that the kubelet evicts pods and deletes unused images."""
     for host in affected(change):
-        thresholds, store = _eviction(change, host), image_store(host)
+        store = image_store(host)
         flag = kubelet_flags(change, host).get("image-gc-high-threshold", "")
         high = int(flag) if flag.isdecimal() else kubelet_config(change, host).get("imageGCHighThresholdPercent", 85)
         for system in _file_systems(change, host):
             disk = system.disk
             state = f"{system} has {_size(disk.free)} free, and the run writes about {_size(system.written)}"
-            signals = {"nodefs.available": KUBELET, "imagefs.available": store}
-            reserves = (_reserve(thresholds.get(name), disk) for name, at in signals.items() if at in system.folders)
             collected = disk.size * (100 - high) / 100 if store in system.folders else 0
             if system.left < 0:
                 yield blocker("disk-full", state, _free(host, system, -system.left), host=host.address)
-            elif system.left < (reserve := max(reserves, default=0)):
+            elif system.left < (reserve := _kept(change, host, system, "available", disk.size)):
                 message = f"{state}; below {_size(reserve)} the kubelet evicts pods"
                 yield blocker("disk-pressure", message, _free(host, system, reserve - system.left), host=host.address)
             elif system.left < collected:
@@ -89,6 +100,19 @@ def disks_have_room(change: Change) -> Iterator[Finding]:
                     "disk-image-gc", message, _free(host, system, collected - system.left), host=host.address
                 )
                 yield warning_if(change.supplies.online or _keeps_pinned_images(host), found)
+
+
+@check
+def disks_have_inodes(change: Change) -> Iterator[Finding]:
+    """A file system with no inodes left is full whatever `df` says, and below 5% of them the kubelet evicts pods."""
+    for host in affected(change):
+        for system in (each for each in _file_systems(change, host) if each.disk.inodes):
+            disk = system.disk
+            needed = max(FEWEST_INODES, round(_kept(change, host, system, "inodesFree", disk.inodes)))
+            if disk.free_inodes < needed:
+                message = f"{system} has {disk.free_inodes:,} of {disk.inodes:,} inodes free, and needs {needed:,}"
+                fix = f"delete {needed - disk.free_inodes:,} files there; `du --inodes -x` shows where they are"
+                yield blocker("disk-inodes", message, fix, host=host.address)
 
 
 def _keeps_pinned_images(host: Host) -> bool:

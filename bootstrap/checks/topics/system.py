@@ -1,6 +1,7 @@
 """The kernel, its cgroups, swap and the clock."""
 
 import re
+import shlex
 from collections.abc import Iterator
 
 from bootstrap.checks.affected import (
@@ -20,6 +21,7 @@ from bootstrap.checks.registry import check
 from bootstrap.core.findings import Finding, blocker, warning
 from bootstrap.core.versions import Minor
 from bootstrap.knowledge.notes import requirements
+from bootstrap.probe.host import SYSCTL_FILE
 from bootstrap.probe.roster import Host
 
 VERIFICATION = "SystemVerification"
@@ -31,6 +33,7 @@ NETFILTER_XT_MATCH_COMMENT NETFILTER_XT_TARGET_REDIRECT
 V2_CONTROLLERS = ("cpu", "cpuset", "memory", "pids")
 V1_CONTROLLERS = (*V2_CONTROLLERS, "cpuacct", "devices", "freezer")
 BRIDGE = "/proc/sys/net/bridge/bridge-nf-call-iptables"
+FORWARDING = r"^\s*-?net[./](ipv4[./]ip_forward|bridge[./]bridge-nf-call-iptables)\s*=\s*"
 SWAP_OFF = (
     r"swapoff --all && sed -i -E 's/^[^#]\S*\s+\S+\s+swap\b/# &/' /etc/fstab && "
     r"systemctl list-unit-files --type=swap --no-legend | while read -r unit _; do "
@@ -119,6 +122,26 @@ def adopted_hosts_forward(change: Change) -> Iterator[Finding]:
             fix = f"{load * (path not in files)}sysctl -w {key}=1 >> /etc/sysctl.d/99-kubernetes.conf"
             found = blocker("sysctl-off", f"{key} is not 1", fix, host=host.address)
             yield warning_if(not affected(change), found)
+
+
+@check
+def forwarding_outlives_a_boot(change: Change) -> Iterator[Finding]:
+    """At boot the last file in /etc/sysctl.d wins, and hardening guides put one there that turns forwarding off."""
+    # The routed network's unit sets both again, after those files.
+    for host in (host for host in in_cluster(change) if not (host.managed and change.routed)):
+        first = SYSCTL_FILE if host.managed else ""
+        paths = sorted(path for path in host.facts.files if path.startswith("/etc/sysctl.d/") and path > first)
+        last = {
+            key.replace("/", "."): (path, value)
+            for path in paths
+            for key, value in re.findall(rf"(?m){FORWARDING}(\d)", host.facts.files[path])
+        }
+        for key, (path, value) in last.items():
+            on = host.managed or host.facts.files.get(f"/proc/sys/net/{key.replace('.', '/')}", "").strip() == "1"
+            if on and value == "0":
+                message = f"{path} turns net.{key} off at the next boot"
+                fix = f"sed -i -E --follow-symlinks 's,{FORWARDING}0,# &,' {shlex.quote(path)}"
+                yield warning("sysctl-off-at-boot", message, fix, host=host.address)
 
 
 @check

@@ -25,7 +25,7 @@ FILES = """
 /sys/fs/selinux/enforce /etc/selinux/config /etc/systemd/zram-generator.conf /usr/lib/systemd/zram-generator.conf
 /etc/kubernetes/manifests/* /var/lib/kubelet/config.yaml /var/lib/kubelet/instance-config.yaml
 /var/lib/kubelet/kubeadm-flags.env /etc/default/kubelet /etc/sysconfig/kubelet /etc/cni/net.d/*
-/var/lib/kubewright/state.json /etc/kubewright/* /etc/kubewright/haproxy/* /etc/sysctl.d/*kubewright*
+/var/lib/kubewright/state.json /etc/kubewright/* /etc/kubewright/haproxy/* /etc/sysctl.d/*.conf
 /etc/modules-load.d/*kubewright* /etc/systemd/system/kubewright* /etc/systemd/system/kubelet.service
 /etc/systemd/system/*.service.d/*.conf /etc/systemd/system/containerd.service
 /sys/class/dmi/id/sys_vendor /sys/class/dmi/id/chassis_asset_tag
@@ -135,6 +135,8 @@ def _disk(path: Path) -> dict[str, Any]:
         "free": stats.f_bavail * stats.f_frsize,
         "executable": not stats.f_flag & os.ST_NOEXEC,
         "writable": not stats.f_flag & os.ST_RDONLY,
+        "inodes": stats.f_files,
+        "free_inodes": stats.f_ffree,
     }
 
 
