@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 
@@ -8,3 +10,9 @@ def private_folders(tmp_path_factory):
         for name in ("CACHE", "DATA", "STATE"):
             patch.setenv(f"XDG_{name}_HOME", str(tmp_path_factory.mktemp(name.lower())))
         yield
+
+
+@pytest.fixture(autouse=True)
+def usual_umask():
+    """Modules for the hosts set their own. Under a strict one no node boots, and no check of a mode 0600 can fail."""
+    os.umask(0o022)
