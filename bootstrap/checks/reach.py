@@ -35,7 +35,8 @@ def reach_targets(change: Change) -> dict[str, list[Target]]:
 
 def links(change: Change) -> Iterator[tuple[Host, Host, int]]:
     """The connections between nodes that are new: from, to, and the port."""
-    hosts = [host for host in in_cluster(change) if host.ip] if change.roster.joining else []
+    # An address that its host lacks has a finding of its own.
+    hosts = [host for host in in_cluster(change) if host.has_its_ip] if change.roster.joining else []
     for first in (host for host in hosts if host.control_plane):
         for other in (host for host in hosts if host is not first and (joins(first) or joins(host))):
             yield first, other, kubelet_port(change, other)

@@ -60,6 +60,11 @@ class Host:
         return next((each for each in self.facts.interfaces if any(str(a.ip) == self.ip for a in each.addresses)), None)
 
     @property
+    def has_its_ip(self) -> bool:
+        # The text has the addresses on the loopback device too.
+        return bool(self.ip) and f'"{self.ip}"' in self.facts.commands.get("addresses", "")
+
+    @property
     def managed(self) -> bool:
         """Kubewright set this host up, or is about to. An adopted host keeps its own set-up."""
         return self.standing is not Standing.MEMBER or "prepare" in self.facts.state.begun | self.facts.state.finished

@@ -19,6 +19,17 @@ def test_a_dropped_port_blocks_once_for_all_who_need_it():
     assert finding.host == "cp-1" and "w-1, w-2" in finding.message
 
 
+@pytest.mark.parametrize(("name", "port"), [("w-2", 10250), ("cp-1", 6443)])
+def test_an_address_that_its_host_lacks_is_not_knocked_at_or_blamed_on_a_firewall(name, port):
+    bare = recorded("bare")
+    bare.edit(f"{name}]", f"{{address: {name}, nodeIP: 10.77.0.99}}]")
+    bare.reach = {(source, "10.77.0.99", port): "unreachable" for source in bare.hosts}
+    assert [(each.id, each.host) for each in bare.findings() if each.severity == "blocker"] == [
+        ("node-ip-absent", name)
+    ]
+    assert "10.77.0.99" not in {address for each in reach_targets(bare.change()).values() for address, _ in each}
+
+
 @pytest.mark.parametrize("firewall", [{"firewalld": FIREWALLD}, {"ufw": "Status: active\n"}])
 def test_a_firewall_that_the_plan_opens_is_no_blocker(firewall):
     bare = recorded("bare")

@@ -30,10 +30,12 @@ def found(lab, fault, command):
     def named():
         report = lab.json(*command, "--dry-run")
         assert fault.finding in ids(report), report["findings"]
+        # A fault that restarts etcd unsettles the other components for a while.
+        assert "node-unhealthy" not in set(ids(report)) - {fault.finding}, report["findings"]
         return [each for each in report["findings"] if each["severity"] == "blocker"]
 
     fault.stage(lab)
-    return eventually(named, 60)
+    return eventually(named)
 
 
 def mend(lab, fault, findings, command):

@@ -109,8 +109,7 @@ def services_have_a_route(change: Change) -> Iterator[Finding]:
 def node_addresses_are_the_hosts_own(change: Change) -> Iterator[Finding]:
     """The kubelet, etcd and the API server cannot use an address that no interface of the host has."""
     for host in in_cluster(change):
-        # The text has the addresses on the loopback device too.
-        if host.ip and f'"{host.ip}"' not in host.facts.commands.get("addresses", ""):
+        if host.ip and not host.has_its_ip:
             own = ", ".join(str(address.ip) for address in host.facts.addresses) or "none"
             fix = "set `nodeIP` in its entry to one of those" if joins(host) else "give the host that address back"
             found = blocker("node-ip-absent", f"{host.ip} is not among its addresses: {own}", fix, host=host.address)
