@@ -24,6 +24,7 @@
             pods: "{{ proof.pods }}"
             send:
               service: "{{ proof.service }}"
+              api: "{{ step.traffic.api }}"
               dns: "{{ step.traffic.dns }}"
               name: "{{ step.traffic.name }}"
       always:

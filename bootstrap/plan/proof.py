@@ -39,13 +39,17 @@ def prove(
         "pause": dict.fromkeys(kubelets, images.pause),
         "port": PORT,
     }
-    dns = next(iter(spec.get("KubeletConfiguration", "clusterDNS", default=())), None)
-    dns = dns or str(ip_network(spec.service_subnet.split(",")[0], strict=False)[10])
-    name = f"kubewright-proof.kube-system.svc.{spec.dns_domain}"
+    services = ip_network(spec.service_subnet.split(",")[0], strict=False)
+    dns = next(iter(spec.get("KubeletConfiguration", "clusterDNS", default=())), str(services[10]))
+    targets = {
+        "api": str(services[1]) if has_proxy else None,
+        "dns": dns if has_dns else None,
+        "name": f"kubewright-proof.kube-system.svc.{spec.dns_domain}",
+    }
 
     def variables(host: Host) -> dict[str, Any]:
         finish = {"stale": _stale(change, host, version), "proven": True}
-        traffic = {"traffic": {"node": host.name, "dns": dns if has_dns else None, "name": name}} if networked else {}
+        traffic = {"traffic": {"node": host.name, **targets}} if networked else {}
         return {"via": VIA, "pods": pods, "cleanup": CLEANUP, "finish": finish} | traffic
 
     title = "Prove it: versions, readiness, DNS, and traffic between nodes" if networked else "Finish"

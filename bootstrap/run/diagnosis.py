@@ -37,6 +37,10 @@ FIXES = (
     (r"invalid argument|invalid value|is not a valid", "correct that value in the config file"),
     (r"no such file or directory", "put that file on the host, and mount it with extraVolumes if a component reads it"),
     (r"cannot reach a pod", "let the network between the nodes carry pod addresses, or use a CNI with an overlay"),
+    (
+        r"refuse the API's Service",
+        "in nftables mode, run `nft delete table ip kube-proxy` on the host; delete the host's kube-proxy pod",
+    ),
     (r"certificate has expired", "kubewright certs --renew"),
 )
 UNCHANGED = re.compile("put back|takes pods again|error execution phase preflight")

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ..module_utils import kw_evidence
+from ..module_utils import kw_evidence, kw_proxy
 from ..module_utils.kw_host import Failure, attempt, log, read, require, run, until
 from ..module_utils.kw_module import serve
 
@@ -33,6 +33,8 @@ def traffic(node: str, pods: dict[str, Any], port: int, send: dict[str, Any] | N
         server = ["nsenter", f"--net={namespace}", sys.executable, "-Ic", SERVER, node, pods[node]["ip"], port]
         run("systemd-run", f"--unit={UNIT}", "--collect", "--property=RuntimeMaxSec=900", *server)
         return
+    if send["api"]:
+        until(lambda: kw_proxy.require_api_service(send["api"]), 120)
     with namespace.open() as handle:
         require(ctypes.CDLL(None).setns(handle.fileno(), 0) == 0, "cannot enter the pod's network namespace")
     names = sorted(pods)

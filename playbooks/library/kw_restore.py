@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ..module_utils import kw_evidence, kw_install, kw_pods, kw_rollback, kw_state
+from ..module_utils import kw_evidence, kw_install, kw_pods, kw_proxy, kw_rollback, kw_state
 from ..module_utils.kw_etcd import etcd_programs
 from ..module_utils.kw_host import HOME, change, log, relabel, remove, require, write
 from ..module_utils.kw_kube import flag
@@ -57,6 +57,8 @@ def _put_back(archive: str | None, install: dict[str, Any] | None) -> None:
         relabel([str(member.parent)])
     if install:
         kw_install.install(**install)
+    # The kubelet replaces a kube-proxy that the backup does not know.
+    kw_proxy.drop_emptied_chains()
     change("systemctl", "daemon-reload")
     change("systemctl", "restart", "kubelet")
     remove(FOLDER)

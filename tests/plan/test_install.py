@@ -148,4 +148,5 @@ def test_an_endpoint_of_the_operators_needs_no_hosts_line_and_no_haproxy():
 def test_an_empty_list_of_dns_servers_means_kubeadms_own():
     cluster = recorded("bare")
     cluster.edit("kind: KubeletConfiguration\n", "kind: KubeletConfiguration\nclusterDNS: []\n")
-    assert step(cluster.plan(), "proof").variables["w-1"]["traffic"]["dns"] == "10.96.0.10"
+    traffic = step(cluster.plan(), "proof").variables["w-1"]["traffic"]
+    assert (traffic["api"], traffic["dns"]) == ("10.96.0.1", "10.96.0.10")
