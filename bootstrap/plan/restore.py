@@ -64,6 +64,8 @@ def plan_restore(change: Change, backup: OpenedBackup) -> Plan:
         current=change.roster.version,
         path=(backup.version,),
         pins=max(backup.ahead.values(), default=backup.version),
+        # With the newer version in the file, the next `apply` would upgrade again.
+        pins_after="restore",
     )
 
 

@@ -63,6 +63,8 @@ class Plan:
     """Written to the file's `kubernetesVersion` once the run has succeeded."""
     drops: str | None = None
     """The address of a host to take out of the file, likewise."""
+    pins_after: str | None = None
+    """A step after which the file is written even if the run goes no further."""
 
     @property
     def blocked(self) -> bool:

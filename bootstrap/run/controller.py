@@ -130,7 +130,7 @@ class Controller:
             return Outcome("blocked", findings=blocked.findings)
         finally:
             self.unlock()
-        if outcome.result == "done":
+        if outcome.result == "done" or plan.pins_after in outcome.finished:
             return replace(outcome, findings=(*outcome.findings, *update_file(self.spec, plan)))
         return outcome
 

@@ -78,6 +78,8 @@ class Outcome:
     """What the run itself found: a blocker before a later hop, or where a backup went."""
     record: str | None = None
     seconds: float = 0
+    finished: frozenset[str] = frozenset()
+    """The ids of the steps that succeeded."""
 
 
 def to_json(event: Event) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 from bootstrap.artifacts.registries import registry_credentials
@@ -55,6 +56,7 @@ class Run:
         self._emitting = threading.Lock()
         self._failures: list[events.Failed] = []
         self._findings: list[Finding] = []
+        self._finished: set[str] = set()
         self._secrets = [password for _, password in registry_credentials(self.spec).values()]
 
     def execute(self) -> events.Outcome:
@@ -64,7 +66,8 @@ class Run:
             result = self._steps(Playbooks(folder, access, pythons))
         seconds = time.monotonic() - began
         self._emit(events.RunFinished(result, seconds))
-        return events.Outcome(result, tuple(self._failures), tuple(self._findings), str(self._recorder.folder), seconds)
+        failures, findings, record = tuple(self._failures), tuple(self._findings), str(self._recorder.folder)
+        return events.Outcome(result, failures, findings, record, seconds, frozenset(self._finished))
 
     def _steps(self, playbooks: Playbooks) -> events.Result:
         for together in self.plan.rounds:
@@ -77,6 +80,7 @@ class Run:
                 self._emit(events.StepStarted(step.id))
             with ThreadPoolExecutor() as pool:
                 succeeded = list(pool.map(lambda step: self._finishes(step, playbooks), together))
+            self._finished.update(step.id for step in compress(together, succeeded))
             if not all(succeeded):
                 return "failed" if self._failures else "stopped"
         return "done"

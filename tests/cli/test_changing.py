@@ -122,6 +122,17 @@ def test_a_backup_can_be_restored(site, kubewright):
     assert "restore" in site.played
 
 
+@pytest.mark.parametrize(("failing", "version"), [("restore", UP), ("proof", "1.33.4")])
+def test_the_file_follows_a_restore_once_the_data_is_back_so_that_no_apply_upgrades_again(
+    site, kubewright, failing, version
+):
+    assert kubewright("backup --out b.tar --yes")[0] == 0
+    site.file.write_text(site.cluster.config.replace("v1.33.4", f"v{UP}"))
+    site.answer = lambda playbook, _: playbook == failing and {"cp-1": {"msg": "it failed"}}
+    assert kubewright("restore b.tar --yes")[0] == 1
+    assert f"kubernetesVersion: v{version}" in site.file.read_text()
+
+
 @pytest.mark.parametrize("out", [".", "cluster.yaml/b.tar"])
 def test_a_backup_with_nowhere_to_go_is_not_green(site, kubewright, out):
     assert blockers(kubewright(f"backup --out {out} --dry-run")[1]) == ["backup-unwritable"]
