@@ -40,7 +40,7 @@ def prove(
         "port": PORT,
     }
     services = ip_network(spec.service_subnet.split(",")[0], strict=False)
-    dns = next(iter(spec.get("KubeletConfiguration", "clusterDNS", default=())), str(services[10]))
+    dns = next(iter(spec.get("KubeletConfiguration", "clusterDNS", default=())), None) or str(services[10])
     targets = {
         "api": str(services[1]) if has_proxy else None,
         "dns": dns if has_dns else None,

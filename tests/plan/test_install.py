@@ -145,8 +145,9 @@ def test_an_endpoint_of_the_operators_needs_no_hosts_line_and_no_haproxy():
     assert not any("haproxy" in str(leaf) for leaf in leaves(step(plan, "images").variables))
 
 
-def test_an_empty_list_of_dns_servers_means_kubeadms_own():
+@pytest.mark.parametrize("servers", ["[]", '[""]'])
+def test_an_empty_list_of_dns_servers_means_kubeadms_own(servers):
     cluster = recorded("bare")
-    cluster.edit("kind: KubeletConfiguration\n", "kind: KubeletConfiguration\nclusterDNS: []\n")
+    cluster.edit("kind: KubeletConfiguration\n", f"kind: KubeletConfiguration\nclusterDNS: {servers}\n")
     traffic = step(cluster.plan(), "proof").variables["w-1"]["traffic"]
     assert (traffic["api"], traffic["dns"]) == ("10.96.0.1", "10.96.0.10")
