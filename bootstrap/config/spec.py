@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from ipaddress import ip_network
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any
 
@@ -89,6 +89,11 @@ class Spec:
         return _without_host_bits(
             self.get("ClusterConfiguration", "networking", "serviceSubnet", default="10.96.0.0/12")
         )
+
+    @property
+    def primary_services(self) -> IPv4Network | IPv6Network:
+        """The first service range: it holds the API's and the DNS's Services, and decides the nodes' IP family."""
+        return ip_network(self.service_subnet.split(",")[0])
 
     @property
     def dns_domain(self) -> str:

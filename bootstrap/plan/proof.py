@@ -1,7 +1,6 @@
 """The last step: success is judged from what runs, and from real traffic."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from ipaddress import ip_network
 from typing import Any
 
 from bootstrap.checks.change import Change
@@ -39,7 +38,7 @@ def prove(
         "pause": dict.fromkeys(kubelets, images.pause),
         "port": PORT,
     }
-    services = ip_network(spec.service_subnet.split(",")[0], strict=False)
+    services = spec.primary_services
     dns = next(iter(spec.get("KubeletConfiguration", "clusterDNS", default=())), None) or str(services[10])
     targets = {
         "api": str(services[1]) if has_proxy else None,

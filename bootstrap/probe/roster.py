@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from ipaddress import ip_network
 
 from bootstrap.config.cluster import Node
 from bootstrap.config.spec import Spec
@@ -127,7 +126,7 @@ def make_roster(spec: Spec, facts: Facts) -> Roster:
     everyone = [found for _, found in read]
     ca_hash = _cluster_ca(everyone, control_planes, facts)
     networks = _shared_networks(everyone)
-    family = ip_network(spec.service_subnet.split(",")[0].strip(), strict=False).version
+    family = spec.primary_services.version
     hosts = []
     for entry, found in read:
         standing = _standing(found, ca_hash)
