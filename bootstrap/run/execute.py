@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import compress
 from typing import Any
 
 from bootstrap.artifacts.registries import registry_credentials
@@ -80,7 +79,6 @@ class Run:
                 self._emit(events.StepStarted(step.id))
             with ThreadPoolExecutor() as pool:
                 succeeded = list(pool.map(lambda step: self._finishes(step, playbooks), together))
-            self._finished.update(step.id for step in compress(together, succeeded))
             if not all(succeeded):
                 return "failed" if self._failures else "stopped"
         return "done"
@@ -97,6 +95,8 @@ class Run:
             host = address or step.hosts[0]
             self._failures.append(failure := diagnose(self.plan, step, host, symptom, self._recorder.log_of(host)))
             self._emit(failure)
+        if not symptoms:
+            self._finished.add(step.id)
         return not symptoms
 
     def _step(self, step: Step, playbooks: Playbooks) -> tuple[dict[str | None, Symptom], bool]:
