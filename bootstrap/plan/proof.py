@@ -38,10 +38,10 @@ def prove(
         "pause": dict.fromkeys(kubelets, images.pause),
         "port": PORT,
     }
-    services = spec.primary_services
-    dns = next(iter(spec.get("KubeletConfiguration", "clusterDNS", default=())), None) or str(services[10])
+    services = spec.primary_services.network_address
+    dns = next(iter(spec.get("KubeletConfiguration", "clusterDNS", default=())), None) or str(services + 10)
     targets = {
-        "api": str(services[1]) if has_proxy else None,
+        "api": str(services + 1) if has_proxy else None,
         "dns": dns if has_dns else None,
         "name": f"kubewright-proof.kube-system.svc.{spec.dns_domain}",
     }

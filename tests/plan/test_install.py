@@ -151,3 +151,10 @@ def test_an_empty_list_of_dns_servers_means_kubeadms_own(servers):
     cluster.edit("kind: KubeletConfiguration\n", f"kind: KubeletConfiguration\nclusterDNS: {servers}\n")
     traffic = step(cluster.plan(), "proof").variables["w-1"]["traffic"]
     assert (traffic["api"], traffic["dns"]) == ("10.96.0.1", "10.96.0.10")
+
+
+@pytest.mark.parametrize("mask", [29, 32])
+def test_a_service_range_with_no_room_for_the_dns_blocks(mask):
+    cluster = recorded("bare")
+    cluster.edit("networking: {", f"networking: {{serviceSubnet: 10.96.0.0/{mask}, ")
+    assert blocking(cluster.plan()) == ["config-subnet-size"]
