@@ -7,6 +7,7 @@ from bootstrap.core.documents import mapping_in
 from bootstrap.model.change import Change
 from bootstrap.model.host.kubelet_command import configured_flags
 from bootstrap.model.roster import Host
+from bootstrap.model.settings.patches import files_after
 
 INIT, JOIN = "InitConfiguration", "JoinConfiguration"
 
@@ -36,7 +37,7 @@ def kubelet_config(change: Change, host: Host) -> Mapping[str, Any]:
         return host.facts.kubelet.config if host.facts.kubelet else {}
     config = dict(change.facts.cluster.kubelet_configuration if change.facts.cluster else {})
     config |= change.spec.documents.get("KubeletConfiguration", {})
-    for path, text in sorted(host.facts.files.items()):
+    for path, text in sorted(files_after(change.spec, host).items()):
         if path.rpartition("/")[2].startswith("kubeletconfiguration"):
             config |= mapping_in(text)
     return config

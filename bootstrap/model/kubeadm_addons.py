@@ -8,7 +8,7 @@ from bootstrap.core.versions import Version
 from bootstrap.knowledge import api_objects
 from bootstrap.model.change import Change
 from bootstrap.model.settings.difference import difference, names_an_image
-from bootstrap.model.settings.patches import patches_folder
+from bootstrap.model.settings.patches import files_after, patches_folder
 from bootstrap.model.upgrade_progress import control_plane_stops
 from bootstrap.probe.cluster import Item
 
@@ -50,7 +50,7 @@ def patches_for(change: Change, name: str) -> str:
         text
         for host in (change.roster.control_planes if change.target in releases else ())
         if (folder := patches_folder(change.spec, host))
-        for path, text in host.facts.files.items()
+        for path, text in files_after(change.spec, host).items()
         if path.startswith(folder.rstrip("/")) and path.rpartition("/")[2].startswith(target)
     )
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.checks.host_edits import set_cluster
 from tests.facts.recording import recorded
 from tests.facts.running import NEXT, found, item, running
 
@@ -83,12 +84,14 @@ def test_a_new_setting_of_kube_proxy_rewrites_its_daemon_set():
 
 
 def test_an_edit_that_a_patch_brings_back_or_that_kubeadm_leaves_alone_is_kept():
-    patched, disabled = running(), running()
-    for cluster in (patched, disabled):
+    patched, listed, disabled = running(), running(), running()
+    path, patch = "/etc/p/corednsdeployment.yaml", "spec: {template: {spec: {nodeSelector: {pool: infra}}}}"
+    for cluster in (patched, listed, disabled):
         parts(cluster, "coredns")[1]["nodeSelector"]["pool"] = "infra"
-    patched.config += "---\napiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\npatches: {directory: /etc/p}\n"
-    patched.hosts["cp-1"]["files"]["/etc/p/corednsdeployment.yaml"] = (
-        "spec: {template: {spec: {nodeSelector: {pool: infra}}}}"
-    )
+    for cluster in (patched, listed):
+        cluster.config += "---\napiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\n"
+        cluster.config += "patches: {directory: /etc/p}\n"
+    patched.hosts["cp-1"]["files"][path] = patch
+    set_cluster(listed, f"files: [{{path: {path}, content: '{patch}'}}]")
     disabled.edit("networking:", "dns: {disabled: true}\nnetworking:")
-    assert (drift(patched, NEXT), drift(disabled, NEXT)) == ([], [])
+    assert [drift(cluster, NEXT) for cluster in (patched, listed, disabled)] == [[], [], []]

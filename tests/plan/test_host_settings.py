@@ -11,6 +11,7 @@ from bootstrap.core.findings import Blocked
 from bootstrap.jobs.check_and_plan import plan_change
 from bootstrap.jobs.render import host_files, merged_file
 from bootstrap.model.host_settings import questions
+from bootstrap.model.port_checks import kubelet_port
 from bootstrap.plan.goals import Apply
 from bootstrap.plan.rehearsal import rehearsal
 from bootstrap.probe.host import KUBELET_CONFIG, STATE, FileFacts, SettingsFacts, Unknown
@@ -181,6 +182,14 @@ def test_an_unknown_pool_is_named(cluster):
     with pytest.raises(Blocked) as blocked:
         cluster.spec()
     assert [(problem.line, problem.fix) for problem in blocked.value.findings] == [(7, "did you mean `big`?")]
+
+
+def test_the_checks_see_a_pools_kubelet_settings_before_the_host_has_them():
+    cluster = recorded("bare")
+    cluster.edit("w-1", "{address: w-1, pool: big}")
+    set_cluster(cluster, "pools: {big: {kubelet: {port: 10260}}}")
+    change = cluster.change()
+    assert [kubelet_port(change, host) for host in change.roster.hosts] == [10250, 10260, 10250]
 
 
 def test_a_pools_settings_are_there_from_the_join_on():
