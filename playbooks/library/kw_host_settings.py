@@ -105,8 +105,9 @@ def _put_back() -> None:
             write(path, copy.read_bytes(), copy.stat().st_mode & 0o777)
             relabel([str(path)])
             log.append(f"put back {path}")
-            if state["files"].get(str(path), {}).get("sha256"):
-                state["files"][str(path)]["sha256"] = kw_state.digest(read(path))
+            for name, entry in state["files"].items():
+                if entry.get("sha256") and Path(name).resolve() == path:
+                    entry["sha256"] = kw_state.digest(read(path))
     remove(kept)
 
 

@@ -48,9 +48,10 @@ def test_a_file_that_leaves_is_removed_or_put_back_and_a_secret_stays_on_the_hos
     assert kw_state.load()["files"] == {}
 
 
-@pytest.mark.parametrize("content", ["good", "bad"])
-def test_a_file_is_put_back_if_its_component_keeps_exiting(tmp_path, monkeypatch, content):
-    path, numbers, stops = tmp_path / "policy", itertools.count(), []
+@pytest.mark.parametrize(("content", "folder"), [("good", "."), ("bad", "."), ("bad", "link")])
+def test_a_file_is_put_back_if_its_component_keeps_exiting(tmp_path, monkeypatch, content, folder):
+    path, numbers, stops = tmp_path / folder / "policy", itertools.count(), []
+    (tmp_path / "link").symlink_to(tmp_path)
     run(files=[File(str(path), "old", 0o644)])
 
     def containers():
