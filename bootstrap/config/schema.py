@@ -26,8 +26,8 @@ def json_schema() -> dict[str, Any]:
     definitions = cluster.pop("$defs")
     definitions["Secret"] = _SECRET
     proxy, mirrors = (definitions[name]["properties"] for name in ("Proxy", "Mirrors"))
-    for name in ("http", "https"):
-        proxy[name]["anyOf"] = [*_TEXT_OR_SECRET, {"type": "null"}]
+    for optional in (proxy["http"], proxy["https"], definitions["HostFile"]["properties"]["content"]):
+        optional["anyOf"] = [*_TEXT_OR_SECRET, {"type": "null"}]
     for url in (*(mirrors[name] for name in MIRROR_SITES), mirrors["registries"]["additionalProperties"]):
         del url["type"]
         url["anyOf"] = _TEXT_OR_SECRET

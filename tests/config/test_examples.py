@@ -38,6 +38,10 @@ def test_the_schema_refuses_a_faulty_cluster(body):
     assert not Draft202012Validator(SCHEMA).is_valid(yaml.safe_load(cluster(body)))
 
 
+def test_the_schema_takes_a_secret_as_a_files_content():
+    Draft202012Validator(SCHEMA).validate(yaml.safe_load(cluster("files: [{path: /etc/t, content: {fromEnv: T}}]")))
+
+
 def test_every_field_is_described_for_editors_and_in_the_manual():
     fields = [(name, field) for section in SECTIONS for name, field in section["properties"].items()]
     assert [name for name, field in fields if not field.get("description")] == []
