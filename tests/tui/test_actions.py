@@ -7,6 +7,7 @@ from textual.widgets import Input
 from bootstrap.core.findings import finding
 from bootstrap.plan import goals
 from tests.tui.driving import opened
+from tui.actions.registry import Context
 from tui.dialogs.questions import Form, Pick
 from tui.screens.advice import AdvicePage
 from tui.screens.hosts import HostsPage
@@ -104,3 +105,10 @@ async def test_an_unforeseen_error_is_a_finding_with_no_secret_in_it(cluster):
         await operator.press("r")
         await operator.until(lambda: page.faults)
         assert page.faults[0].message == "RuntimeError: https://ops:****@proxy"
+
+
+async def test_a_missing_last_file_does_not_hide_those_before_it(cluster):
+    base = Path("cluster.yaml").rename("base.yaml")
+    async with opened(bases=[base]) as operator:
+        files = Context(operator.app, operator.app.bridge, None).files
+        assert [path.name for path in files] == ["base.yaml", "cluster.yaml"]

@@ -29,7 +29,7 @@ class Context:
     def files(self) -> list[Path]:
         """The config files, if there are any yet."""
         session = self.bridge.session
-        return [*session.bases, session.path] if session.path.exists() else []
+        return [*session.bases, session.path] if session.bases or session.path.exists() else []
 
     async def ask(self, dialog: Screen[T]) -> T:
         return await self.app.push_screen_wait(dialog)
