@@ -54,15 +54,21 @@ def _items(answers: Answers, request: Request) -> Sequence[Item]:
     return answers[request].items if request in answers else ()
 
 
+def _in_file(addons: Sequence[Item], request: Request) -> list[Item]:
+    """The add-ons that the request will list once they are applied."""
+    wanted = (request.ref.api_version, request.ref.kind, request.ref.namespace)
+    return [item for item in addons if (item["apiVersion"], item["kind"], item["metadata"].get("namespace")) == wanted]
+
+
 def replaces_leftovers(request: Request, answers: Answers) -> bool:
     """The proof first deletes what an earlier one has left."""
     own = request.verb == "create" and (request.ref.name or "").startswith(PROOF["app"])
     return own and bool(_items(answers, OLD_PODS if request.ref.kind == "Pod" else OLD_SERVICES))
 
 
-def quotas_have_room(change: Change, answers: Answers, pods: int) -> Iterator[Finding]:
+def quotas_have_room(change: Change, answers: Answers, addons: Sequence[Item], pods: int) -> Iterator[Finding]:
     """`pods` is one for each node. With no room for even one, the dry-run of that pod says so."""
-    replaced = {addon.ref.name for addon in change.spec.addons if addon.ref.kind == "ResourceQuota"}
+    replaced = {quota["metadata"]["name"] for quota in _in_file(addons, QUOTAS)}
     for quota in () if _items(answers, OLD_PODS) else _items(answers, QUOTAS):
         name, spec, status = quota["metadata"]["name"], quota.get("spec", {}), quota.get("status", {})
         for resource in () if spec.get("scopes") or spec.get("scopeSelector") else ("pods", "count/pods"):
@@ -84,10 +90,7 @@ def network_policies_let_it_through(
     plugins = change.network.plugins
     if change.network.routed or plugins == {"flannel"}:
         return
-    listed = (
-        item for item in addons if (item["apiVersion"], item["kind"]) == (POLICIES.ref.api_version, "NetworkPolicy")
-    )
-    in_file = [item for item in listed if item["metadata"].get("namespace") == SYSTEM]
+    in_file = _in_file(addons, POLICIES)
     policies = {item["metadata"]["name"]: item.get("spec") or {} for item in (*_items(answers, POLICIES), *in_file)}
     try:
         denied = _denied(change, _Rules(change, policies, _namespace_labels(answers, addons)), pods, port)

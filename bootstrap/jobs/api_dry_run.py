@@ -21,7 +21,7 @@ def try_api_writes(change: Change, plan: Plan, connections: Connections) -> Iter
     yield from dry_run_findings(change, answers, plan.findings)
     if pods:
         addons = [item for addon in change.spec.objects for item in objects_in(addon.data)]
-        yield from proof.quotas_have_room(change, answers, pods)
+        yield from proof.quotas_have_room(change, answers, addons, pods)
         yield from proof.network_policies_let_it_through(change, answers, addons, pods, PORT)
 
 

@@ -9,7 +9,7 @@ from functools import cache
 import pytest
 
 from bootstrap.checks.api_dry_run import dry_run_findings
-from bootstrap.checks.proof import OLD_PODS
+from bootstrap.checks.proof import OLD_PODS, QUOTAS, quotas_have_room
 from bootstrap.core.findings import Finding, ObjectRef, Severity
 from bootstrap.jobs.api_dry_run import try_api_writes
 from bootstrap.plan.api_writes import api_writes
@@ -18,7 +18,7 @@ from bootstrap.probe import api_dry_run, program
 from bootstrap.probe.api_dry_run import send_dry_run
 from bootstrap.probe.api_requests import Answer, Request
 from bootstrap.probe.ssh.remote import ConnectionLost
-from tests.facts.api_scenarios import RECORDING, SCENARIOS, SECRET, replay
+from tests.facts.api_scenarios import RECORDING, SCENARIOS, SECRET, quota, replay
 from tests.facts.recording import recorded
 from tests.facts.running import NEXT, make_bare, running
 from tests.facts.workloads import pod
@@ -128,6 +128,13 @@ def test_the_pods_of_an_earlier_proof_do_not_count_against_a_quota():
     answers = replay(recordings()["quota of pods, full"]["answers"], writes(cluster, NEXT)[-1:])
     old_pods = {OLD_PODS: Answer(200, items=[{}])}
     assert [finding.id for finding in dry_run_findings(cluster.change(NEXT), answers | old_pods, [])] == [UNTRIED[0]]
+
+
+@pytest.mark.parametrize(("namespace", "severity"), [("kube-system", Severity.WARNING), ("shop", Severity.BLOCKER)])
+def test_a_quota_in_the_file_may_make_room_only_in_its_own_namespace(namespace, severity):
+    answers = replay(recordings()["quota of pods, nearly full"]["answers"], [QUOTAS])
+    findings = quotas_have_room(running().change(NEXT), answers, [quota(namespace, "pods", "20", "9")], 3)
+    assert [finding.severity for finding in findings] == [severity]
 
 
 def test_a_controllers_pod_is_sent_as_that_controller():
