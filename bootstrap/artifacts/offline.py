@@ -57,7 +57,8 @@ class CacheSource:
         return sorted({Version.parse(name.split()[1]) for name in names if name.startswith("kubeadm ")})
 
     def tools(self) -> list[Artifact]:
-        notes = map(str.split, self.cache.noted_names(self._mirrors.github))
+        sites = dict.fromkeys((self._mirrors.github, self._mirrors.helm))
+        notes = (name.split() for site in sites for name in self.cache.noted_names(site))
         return [Artifact(words[0], words[1], words[2].strip("()")) for words in notes if words[0] in TOOLS]
 
     def published(self, label: str) -> Version:

@@ -216,6 +216,13 @@ def test_offline_serves_what_was_fetched_with_no_socket(path, source_for, no_net
     assert source.check(Needs(images=frozenset({Image(PAUSE.name, "arm64")})))[0].id == "artifact-not-cached"
 
 
+def test_the_cached_tools_are_those_of_every_site(source_for):
+    source, tools = source_for(offline=True), {Artifact("helm", "3.19.0", "amd64"), Artifact("runc", "1.3.0", "amd64")}
+    for artifact in (*tools, KUBEADM):
+        source.remember_file(artifact, "0" * 64)
+    assert set(source.tools()) == tools
+
+
 def test_cache_stands_in_for_a_site_that_is_down(upstream, path, source_for):
     file = source_for().file(KUBEADM)
     upstream.close()
