@@ -134,6 +134,7 @@ def _fetch(version, runtime_of, machines):
         flavours.FLAVOURS[flavour].rootfs(flavour)
     if set(machines.values()) - {"stock"}:
         packages.publish(version)
+        flavours.sudo_rs()
     images.busybox_archive()
 
 

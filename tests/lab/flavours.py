@@ -30,6 +30,11 @@ def enable(root, *units):
     sh("systemctl", f"--root={root}", "enable", *units)
 
 
+def sudo_rs():
+    """Debian 13's own is older than the one that wraps the prompt."""
+    return parts.debs("sid", "sudo-rs") / "usr/lib/cargo/bin/sudo"
+
+
 def _stock(root, node, version):
     addresses = f"Address={node.address}/24\nAddress={node.address6}/64\nGateway={site.ADDRESS}\nDNS={site.ADDRESS}\n"
     write(root / "etc/systemd/network/50-site.network", f"[Match]\nName={INTERFACE}\n[Network]\n{addresses}")
@@ -51,8 +56,7 @@ def _netplan(root, node, version):
     renderer = {"network": {"renderers": ["netplan"], "activators": ["netplan"]}}
     own = {"datasource_list": ["NoCloud", "None"], "system_info": renderer}
     write(root / "etc/cloud/cloud.cfg.d/90-lab.cfg", json.dumps(own))
-    # Debian 13's own sudo-rs is older than the one that wraps the prompt.
-    shutil.copy(parts.debs("sid", "sudo-rs") / "usr/lib/cargo/bin/sudo", root / "usr/local/bin/sudo")
+    shutil.copy(sudo_rs(), root / "usr/local/bin/sudo")
     (root / "usr/local/bin/sudo").chmod(0o4755)
     rules = root / "etc/ufw/user.rules"
     allowed = "### tuple ### allow tcp 22 0.0.0.0/0 any 0.0.0.0/0 in\n-A ufw-user-input -p tcp --dport 22 -j ACCEPT\n\n"

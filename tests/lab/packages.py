@@ -1,6 +1,7 @@
 """Kubernetes as deb and rpm packages, built here and offered on the mirror as upstream's repositories lay them out."""
 
 import hashlib
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -103,7 +104,10 @@ def rpms(version):
             settings = (f"_rpmdir {folder}", f"_topdir {scratch}", "_binary_payload w0.gzdio", "_build_id_links none")
             defined = (f"--define={setting}" for setting in settings)
             sh("rpmbuild", "-bb", f"--buildroot={scratch}/root", *defined, f"{scratch}/spec")
-    sh("createrepo_c", "--update", "--no-database", "--general-compress-type=gz", folder)
+        shutil.rmtree(folder / "repodata", ignore_errors=True)
+    # Machines ask for these side by side, and two runs of createrepo_c in one folder collide.
+    if not (folder / "repodata").exists():
+        sh("createrepo_c", "--no-database", "--general-compress-type=gz", folder)
     return paths
 
 
