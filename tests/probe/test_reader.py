@@ -143,3 +143,11 @@ def test_the_cni_plugins_version_is_not_mistaken_for_the_protocols(read_with, sa
     bare.hosts["w-1"]["cni_plugin"] = answer["cni_plugin"]
     found = bare.facts().hosts["w-1"].cni_plugins
     assert (found and str(found), "cni_plugin" in answer["unread"]) == (version, bool(code))
+
+
+def test_a_drop_in_that_was_deleted_with_no_daemon_reload_hides_none_of_the_others(read_with, tmp_path):
+    unit, deleted, kept = (tmp_path / name for name in ("kubelet.service", "05-site.conf", "10-kubeadm.conf"))
+    unit.write_text("[Unit]\n")
+    kept.write_text("[Service]\n")
+    answer = read_with(systemctl=f"echo DropInPaths={deleted} {kept}; echo FragmentPath={unit}")
+    assert answer["commands"]["kubelet_unit"] == f"# {unit}\n[Unit]\n\n# {kept}\n[Service]\n"

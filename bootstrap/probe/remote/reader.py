@@ -8,6 +8,7 @@ import glob
 import gzip
 import os
 import re
+import shlex
 import socket
 import sys
 import time
@@ -74,7 +75,7 @@ COMMANDS = {
     "routes6": ["ip", "-json", "-6", "route"],
     "units": ["systemctl", "show", f"--property={PROPERTIES}", *(f"{name}.service" for name in UNITS.split())],
     "swap_units": ["systemctl", "list-unit-files", "*.swap", "--plain"],
-    "kubelet_unit": ["systemctl", "cat", "kubelet.service"],
+    "kubelet_unit": ["systemctl", "show", "--property=FragmentPath,DropInPaths", "kubelet.service"],
     "kubeadm": ["kubeadm", "version", "--output=short"],
     "kubectl": ["kubectl", "version", "--client"],
     "runc": ["runc", "--version"],
@@ -90,7 +91,7 @@ NOTHING = {
     "routes6": "FIB table does not exist|not supported",
     "units": NO_SYSTEMD,
     "swap_units": f"0 unit files listed|{NO_SYSTEMD}",
-    "kubelet_unit": f"No files found for|{NO_SYSTEMD}",
+    "kubelet_unit": NO_SYSTEMD,
     "dpkg": "no packages found matching",
     "rpm": "is not installed",
 }
@@ -149,6 +150,8 @@ def main(extra_files: list[str], extra_paths: list[str]) -> dict[str, Any]:
     for root in re.findall(r"(?m)^root\s*=\s*[\"'](/.+?)[\"']", "\n".join(texts)):
         raw.get("disks", {})[root] = _disk(Path(root))
     raw["commands"] = {name: done.result() for name, done in commands.items() if name not in unread}
+    if "kubelet_unit" in raw["commands"]:
+        raw["commands"]["kubelet_unit"] = _unit_text(raw["commands"]["kubelet_unit"])
     raw["commands"]["kernel_config"] = raw.pop("kernel_config", "")
     raw["time"] = [started, time.time()]
     return raw
@@ -161,6 +164,13 @@ def _matching(patterns: Iterable[str]) -> list[str]:
 def _files(patterns: Iterable[str]) -> dict[str, str]:
     paths = map(Path, _matching(patterns))
     return {str(path): read(path) for path in paths if path.is_file() and path.stat().st_size < 1 << 20}
+
+
+def _unit_text(shown: str) -> str:
+    """As `systemctl cat` prints it. That fails at a file which was deleted since the last daemon-reload."""
+    properties = dict(re.findall(r"(?m)^(\w+)=(.*)", shown))
+    paths = [properties.get("FragmentPath", ""), *shlex.split(properties.get("DropInPaths", ""))]
+    return "\n".join(f"# {path}\n{read(path)}" for path in map(Path, paths) if path.is_file())
 
 
 def _scheduler_config() -> list[str]:
