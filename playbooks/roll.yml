@@ -17,6 +17,10 @@
           kw_configure: "{{ step.configure }}"
           when: step.configure is defined
 
+        - name: Replace the runtime
+          kw_replace_runtime: "{{ step.replace_runtime }}"
+          when: step.replace_runtime is defined
+
         - name: Restart the kubelet
           kw_kubelet: "{{ step.kubelet }}"
           when: step.kubelet is defined

@@ -149,9 +149,9 @@ class Versions(Section):
     cni_plugins: values.Release | None = None
     """The reference CNI plugins."""
     containerd: values.Release | None = None
-    """containerd, for hosts that have no runtime."""
+    """containerd, for hosts that have no runtime. A newer one replaces what Kubewright installed."""
     runc: values.Release | None = None
-    """runc, for hosts that have no runtime."""
+    """runc, likewise."""
     helm: values.Release | None = None
     """Helm, 4.0.0 or newer, for a file with a Chart."""
     haproxy_image: values.Word | None = None

@@ -30,6 +30,7 @@ from bootstrap.model.host_settings import questions
 from bootstrap.model.port_checks import ports_to_check, webhook_targets
 from bootstrap.model.registry_redirects import redirects_to_check
 from bootstrap.model.roster import make_roster
+from bootstrap.model.runtime_upgrade import drains_nodes
 from bootstrap.plan.binaries import is_installed
 from bootstrap.plan.goals import Apply, Goal, Upgrade
 from bootstrap.plan.steps import Plan
@@ -56,7 +57,7 @@ def plan_apply(spec: Spec, facts: Facts, connections: Connections, source: Sourc
     drift, drifted = find_drift(change, connections, isinstance(goal, Apply) and goal.prune)
     change = replace(change, drift=drift)
     # A host gets only the logins of the registries that the file names or its pods use.
-    needs_pods = change.upgrading or change.supplies.credentials
+    needs_pods = drains_nodes(change) or change.supplies.credentials
     with ThreadPoolExecutor() as pool:
         ports = pool.submit(check_ports, connections, ports_to_check(change))
         redirects = pool.submit(check_redirects, connections, redirects_to_check(change))

@@ -14,7 +14,11 @@ from bootstrap.plan.converge import converge
 from bootstrap.plan.goals import Goal, Upgrade
 from bootstrap.plan.steps import Plan, Step
 
-UNTRIED = {"reboot": "the reboots", **dict.fromkeys(("beforeDrain", "afterDrain", "beforeUncordon"), "the hooks")}
+UNTRIED = {
+    "reboot": "the reboots",
+    "runtime": "the new runtime",
+    **dict.fromkeys(("beforeDrain", "afterDrain", "beforeUncordon"), "the hooks"),
+}
 """By the first word of a step's id."""
 
 

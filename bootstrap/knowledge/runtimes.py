@@ -12,7 +12,7 @@ CHECKED = date(2026, 10, 13)
 """The day of the newest advisory that the table `runtimeCves` has."""
 
 DEFAULTS = {"containerd": Version(2, 3, 7), "runc": Version(1, 5, 2), "cni-plugins": Version(1, 9, 1)}
-"""Only for a host that lacks the program. Kubewright never replaces it, so containerd's is the long-term branch."""
+"""For a host that lacks the program. A newer default replaces nothing, so containerd's is the long-term branch."""
 
 # From each project's RELEASES.md. A branch of runc ends when the third minor after it comes out.
 _END_OF_LIFE = {

@@ -17,6 +17,7 @@ from bootstrap.plan.pool_kubelets import pool_kubelets
 from bootstrap.plan.prepare import prepare, tool_files
 from bootstrap.plan.proof import prove
 from bootstrap.plan.reconfigure import kubeadm_file, reconfigure, reconfigure_upgraded
+from bootstrap.plan.runtime_upgrade import runtime_files, upgrade_runtimes
 from bootstrap.plan.stage import stage, validations
 from bootstrap.plan.steps import Step
 from bootstrap.plan.upgrade import upgrade_hop
@@ -59,6 +60,7 @@ def _changes(change: Change) -> Iterator[Step]:
     yield from reconfigure(change)
     yield from pool_kubelets(change)
     yield from host_settings.settle(change)
+    yield from upgrade_runtimes(change)
     for hop in change.planned_hops:
         yield from upgrade_hop(change, hop)
         yield from reconfigure_upgraded(change, hop)
@@ -89,7 +91,10 @@ def _start(change: Change, first: Host, others: list[Host]) -> Iterator[Step]:
 
 
 def _files(change: Change, hosts: list[Host]) -> dict[Host, dict[str, Artifact]]:
-    files = {host.address: tool_files(change, host) | kubeadm_file(change, host) for host in hosts}
+    files = {
+        host.address: tool_files(change, host) | runtime_files(change, host) | kubeadm_file(change, host)
+        for host in hosts
+    }
     for host in change.roster.joining:
         files[host.address] |= binaries.release_files(change, host, change.target)
     for hop in change.planned_hops:

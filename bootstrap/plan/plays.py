@@ -38,6 +38,7 @@ from playbooks.module_utils.kw_inputs import (
     Reboot,
     RehearsalFolder,
     Rehearse,
+    ReplaceRuntime,
     Reset,
     RestoreEtcd,
     RestoreNode,
@@ -123,6 +124,7 @@ class RollPlay(Play):
     kubeadm: Kubeadm | None = None
     drain: Drain | None = None
     configure: Configure | None = None
+    replace_runtime: ReplaceRuntime | None = None
     kubelet: Kubelet | None = None
     command: ShellCommand | None = None
     reboot: Reboot | None = None

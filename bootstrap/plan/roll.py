@@ -19,6 +19,7 @@ from playbooks.module_utils.kw_inputs import (
     Kubeadm,
     Kubelet,
     Maintained,
+    ReplaceRuntime,
     ShellCommand,
     UpdateState,
     WaitKubelet,
@@ -31,7 +32,7 @@ from playbooks.module_utils.kw_operations import Operation
 class Action:
     """What a roll does to one node. If it fails, the run stops.
 
-    The node is uncordoned only after a failure of `configure` or `kubelet`, in a roll that is not cut into steps.
+    The node is uncordoned only after a failure of `configure`, `runtime` or `kubelet`, in a roll of one step.
     """
 
     summary: str
@@ -40,6 +41,7 @@ class Action:
     before_drain: Kubeadm | None = None
     configure: Configure | None = None
     """Files, commands and restarts of units, on the drained node."""
+    runtime: ReplaceRuntime | None = None
     kubelet: Kubelet | None = None
     kubelet_version: Version | None = None
     """What the Node must report afterwards."""
@@ -85,6 +87,7 @@ def roll(
             kubeadm=act.before_drain,
             drain=drain(change, host.name, version, after_proxy=after_proxy) if act.drains else None,
             configure=act.configure,
+            replace_runtime=act.runtime,
             kubelet=act.kubelet,
             command=act.command,
             wait_kubelet=_wait_kubelet(host, version) if act.command or interrupted else None,

@@ -13,6 +13,7 @@ from playbooks.module_utils.kw_inputs import Reboot, ShellCommand
 
 REBOOTS = {"always": "reboot", "if-needed": "reboot if the host asks for it"}
 TASKS = [field.name for field in fields(RollPlay) if field.name != "delegate"]
+CHANGES = {"configure", "replace_runtime", "kubelet", "command"}
 """In the playbook's order."""
 
 
@@ -65,7 +66,7 @@ def cut(whole: Step, between: Mapping[str, Sequence[Step]], names: str) -> Itera
         if start == 0:
             yield replace(whole, variables=variables)
         elif variables:
-            changes = any(given.keys() & {"configure", "kubelet", "command"} for given in variables.values())
+            changes = any(given.keys() & CHANGES for given in variables.values())
             verb = "Change" if changes else "Uncordon" if "wait_node" in tasks else "Wait for"
             yield Step(f"{verb.split()[0].lower()}-{whole.id}", f"{verb} {names}", whole.playbook, variables)
 

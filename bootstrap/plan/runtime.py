@@ -36,12 +36,13 @@ def needs_containerd(host: Host) -> bool:
     return host.standing is not Standing.MEMBER and (not host.facts.runtimes or (ours_unfinished and not unit.active))
 
 
-def configure(change: Change, edits: Edits, version: Version) -> None:
+def configure(change: Change, edits: Edits, version: Version, containerd: Version | None = None) -> None:
+    """`containerd` is the one that the run has installed by then, in place of the host's."""
     host, cluster = edits.host, change.spec.cluster
     runtime, unit = host.runtime, host.runtime.unit if host.runtime else "containerd"
     restart = Operation.RESTART.of(unit) in host.facts.state.begun
     try:
-        files = _files(change, host, _wanted(change, host, version))
+        files = _files(change, host, _wanted(change, host, version), containerd)
     except Blocked as blocked:
         raise Blocked(*(replace(finding, host=host.address) for finding in blocked.findings)) from None
     proxied = change.roster.hosts if cluster.proxy.http or cluster.proxy.https else ()
@@ -73,7 +74,7 @@ def pause_image(host: Host) -> str | None:
     return None
 
 
-def _files(change: Change, host: Host, wanted: Wanted) -> list[RuntimeFile]:
+def _files(change: Change, host: Host, wanted: Wanted, containerd: Version | None) -> list[RuntimeFile]:
     runtime = host.runtime
     if needs_containerd(host):
         version = Version.parse(tool(change.spec, "containerd", host.facts.arch, change.target).version)
@@ -81,7 +82,7 @@ def _files(change: Change, host: Host, wanted: Wanted) -> list[RuntimeFile]:
         return [unit, *_containerd_files(change, version, CONTAINERD_CONFIG, runtime.files if runtime else {}, wanted)]
     if runtime and runtime.name == "containerd" and runtime.version:
         path = runtime.config_path or CONTAINERD_CONFIG
-        return _containerd_files(change, runtime.version, path, runtime.files, wanted)
+        return _containerd_files(change, containerd or runtime.version, path, runtime.files, wanted)
     return crio_files(runtime.files, wanted) if runtime and runtime.name == "cri-o" else []
 
 

@@ -1,6 +1,6 @@
 """One hop of an upgrade."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from bootstrap.core.versions import Version
@@ -8,6 +8,7 @@ from bootstrap.model.backup import snapshot_host
 from bootstrap.model.change import Change, Hop
 from bootstrap.model.etcd_upgrade import etcd_patch
 from bootstrap.model.roster import Host
+from bootstrap.model.runtime_upgrade import upgrades_of
 from bootstrap.plan import binaries, kubeadm, runtime
 from bootstrap.plan.backup import back_up
 from bootstrap.plan.edits import Edits
@@ -19,6 +20,9 @@ from bootstrap.plan.steps import Step, single_step, step
 from playbooks.module_utils.kw_inputs import ControlPlane, ControlPlaneVersion, Kubelet, Manifest, WaitNode
 from playbooks.module_utils.kw_operations import Operation
 
+NewContainerd = Mapping[str, Version | None]
+"""By address, the one that the run installs before its first hop."""
+
 
 def upgrade_hop(change: Change, hop: Hop) -> Iterator[Step]:
     """`change` is the cluster as the run finds it."""
@@ -27,14 +31,15 @@ def upgrade_hop(change: Change, hop: Hop) -> Iterator[Step]:
     etcd_tools = next(iter(binaries.etcd_tools_file(source))) if source else None
     # A later hop's backup must not push out the one from before the upgrade, which is the way back.
     prunes = hop is next((planned for planned in change.planned_hops if planned.control_planes), None)
-    steps = list(_steps(hop, etcd_tools, prunes=prunes)) if hop.has_work else []
+    containerd = {host.address: upgrades_of(change, host).get("containerd") for host in change.roster.members}
+    steps = list(_steps(hop, etcd_tools, containerd, prunes=prunes)) if hop.has_work else []
     first = change.planned_hops[0]
     if steps and hop.version in change.hops[0 if first.control_planes or first.batches else 1 :]:
         steps[0] = replace(steps[0], checks_again=True)
     yield from steps
 
 
-def _steps(hop: Hop, etcd_tools: str | None, *, prunes: bool) -> Iterator[Step]:
+def _steps(hop: Hop, etcd_tools: str | None, containerd: NewContainerd, *, prunes: bool) -> Iterator[Step]:
     change, version = hop.change, hop.version
     if hop.control_planes or hop.batches:
         # Add-ons roll out to every node as soon as the last control plane is done.
@@ -48,11 +53,11 @@ def _steps(hop: Hop, etcd_tools: str | None, *, prunes: bool) -> Iterator[Step]:
         yield _control_plane(change, host, version, first=host is hop.control_planes[0] and _needs_apply(hop))
     for (host,) in (batch for batch in hop.batches if batch[0].control_plane):
         yield from rotation(change, host, f"out-kubelet-{host.name}-{version}")
-        yield from _kubelets(hop, [host])
+        yield from _kubelets(hop, [host], containerd)
     yield from rotation(change, None, f"in-{version}")
     for batch in hop.batches:
         if not batch[0].control_plane:
-            yield from _kubelets(hop, batch)
+            yield from _kubelets(hop, batch, containerd)
     yield from step(
         f"waiting-{version}",
         f"Rewrite the kubelet's files for {version} on the workers that wait",
@@ -97,11 +102,11 @@ def _control_plane(change: Change, host: Host, version: Version, *, first: bool)
     return replace(upgrading, batch=upgrading.id)
 
 
-def _kubelets(hop: Hop, batch: Sequence[Host]) -> Iterator[Step]:
+def _kubelets(hop: Hop, batch: Sequence[Host], containerd: NewContainerd) -> Iterator[Step]:
     change, version = hop.change, hop.version
 
     def replace_kubelet(host: Host) -> Action:
-        edits = _runtime_edits(hop, host)
+        edits = _runtime_edits(hop, host, containerd.get(host.address))
         install = None if binaries.is_installed(host, version) else binaries.installation(host, version)
         return Action(
             f"install kubelet {version}",
@@ -118,10 +123,10 @@ def _kubelets(hop: Hop, batch: Sequence[Host]) -> Iterator[Step]:
     return roll(change, id, title, batch, version, replace_kubelet, after_proxy=batch[0] is hop.batches[0][0])
 
 
-def _runtime_edits(hop: Hop, host: Host) -> Edits:
+def _runtime_edits(hop: Hop, host: Host, containerd: Version | None) -> Edits:
     """The runtime moves to the release's sandbox image while the node is drained."""
     change, edits = hop.change, Edits(host, Operation.PREPARE)
     before = change.images(hop.previous_version).pause if hop.version in change.hops else runtime.pause_image(host)
     if host.managed and before != change.images(hop.version).pause:
-        runtime.configure(change, edits, hop.version)
+        runtime.configure(change, edits, hop.version, containerd)
     return edits

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tarfile
 from pathlib import Path
 
 from ..module_utils import kw_evidence, kw_install, kw_state
@@ -23,7 +22,7 @@ def configure(task: Configure) -> None:
         undo = [command.undo for command in task.commands if command.undo]
         state["undo"] += [argv for argv in undo if argv not in state["undo"]]
     for archive in task.archives:
-        _unpack(Path(archive.path), Path(archive.into))
+        kw_install.unpack(archive)
     for release in task.installs:
         kw_install.install(release)
     for file in files:
@@ -47,20 +46,6 @@ def configure(task: Configure) -> None:
     with kw_state.editing() as state:
         kw_state.finish(state, task.operation)
         kw_state.drop(state, *restarts)
-
-
-def _unpack(archive: Path, folder: Path) -> None:
-    """Programs that are there already are the operator's, and stay."""
-    with tarfile.open(archive, "r|*") as tar:
-        for member in tar:
-            path = folder / Path(member.name).name
-            content = tar.extractfile(member) if member.isfile() and member.mode & 0o100 else None
-            if content and not path.exists():
-                with kw_state.editing() as state:
-                    kw_state.claim(state, path)
-                write(path, content.read(), 0o755)
-    relabel([str(folder)])
-    log.append(f"unpacked {archive.name} into {folder}")
 
 
 if __name__ == "__main__":

@@ -88,7 +88,7 @@ def _issue(kubeadm: str, folder: str, scratch: str, names: Sequence[str], config
 def _rewrite(task: ControlPlane, manifest: Manifest) -> None:
     name, runtime = manifest.name, task.running.runtime
     path = MANIFESTS / f"{name}.yaml"
-    before, old = read(path), _containers(runtime, name)
+    before, old = read(path), Cri(runtime).system([name])
     if manifest.phase:
         run_phases(task.kubeadm, task.config, [manifest.phase])
     else:
@@ -99,7 +99,7 @@ def _rewrite(task: ControlPlane, manifest: Manifest) -> None:
     watch = Watch(name, replaced, time.monotonic())
 
     def verdict() -> str | None:
-        fault = watch.fault(_containers(runtime, name), time.monotonic())
+        fault = watch.fault(Cri(runtime).system([name]), time.monotonic())
         if not fault and name in ("etcd", "kube-apiserver"):
             ask("/readyz")
         return fault
@@ -131,11 +131,6 @@ class Watch:
         steady = running and all(now - self.started.get(id, now) >= STEADY_SECONDS for id in running)
         require(steady, f"{self.name} does not run with its new settings")
         return None
-
-
-def _containers(runtime: str, name: str) -> list[Container]:
-    system = (container for container in Cri(runtime).containers() if container.namespace == "kube-system")
-    return [container for container in system if container.name == name]
 
 
 def _last_error(name: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..module_utils import kw_evidence, kw_pods, kw_rollback, kw_state
 from ..module_utils.kw_contract import HostState, TaskFailure
-from ..module_utils.kw_cri import Container, Cri
+from ..module_utils.kw_cri import Cri
 from ..module_utils.kw_host import (
     Failure,
     change,
@@ -119,18 +119,14 @@ def _restart(restart: ComponentRestart) -> None:
 
 def _restart_component(runtime: str, name: str) -> None:
     """The kubelet starts a stopped container again, and the new one mounts the new file."""
-
-    def containers() -> list[Container]:
-        return [found for found in Cri(runtime).containers() if (found.namespace, found.name) == ("kube-system", name)]
-
-    old = {container.id for container in containers()}
+    old = {container.id for container in Cri(runtime).system([name])}
     started: dict[str, float] = {}
     kw_pods.stop(runtime, [name])
     # A fresh kubelet has no back-off for a component that crashed or was restarted a moment ago.
     change("systemctl", "restart", "kubelet")
 
     def stays_up() -> bool:
-        now, new = time.monotonic(), [container for container in containers() if container.id not in old]
+        now, new = time.monotonic(), [container for container in Cri(runtime).system([name]) if container.id not in old]
         for container in new:
             started.setdefault(container.id, now)
         if len(started) >= STARTS:

@@ -71,12 +71,13 @@ class Cri:
         ]
         return sorted(listed, key=lambda container: container.created)
 
+    def system(self, names: Sequence[str]) -> list[Container]:
+        """kube-system's containers that have these names, oldest first."""
+        return [listed for listed in self.containers() if listed.namespace == "kube-system" and listed.name in names]
+
     def running(self, names: Sequence[str]) -> dict[str, str]:
-        """The ids of kube-system's running containers that have these names."""
-        system = (
-            container for container in self.containers() if container.namespace == "kube-system" and container.running
-        )
-        return {container.name: container.id for container in system if container.name in names}
+        """The ids of those that run."""
+        return {container.name: container.id for container in self.system(names) if container.running}
 
     def stop(self, container: str, grace: int = 10) -> None:
         self._call("RuntimeService/StopContainer", {1: container, 2: grace}, timeout=grace + 30)

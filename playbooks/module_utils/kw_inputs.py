@@ -253,6 +253,18 @@ class Kubelet(Data):
 
 
 @dataclass(frozen=True)
+class ReplaceRuntime(Data):
+    entries: Sequence[Entry]
+    runtime: str
+    node: str
+    archives: Sequence[Archive]
+    install: Optional[Install] = None
+    files: Sequence[File] = ()
+    containerd: Optional[str] = None
+    """If it is replaced, the version that it must then report."""
+
+
+@dataclass(frozen=True)
 class Manifest(Data):
     name: str
     phase: Argv = ()

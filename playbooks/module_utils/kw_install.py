@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+import tarfile
 from pathlib import Path
+from typing import Callable
 
 from . import kw_state
-from .kw_host import attempt, log, place, relabel, require, until
-from .kw_inputs import Install
+from .kw_host import attempt, log, place, relabel, require, until, write
+from .kw_inputs import Archive, Install
 
 LOCK_SECONDS = 900
 
@@ -27,6 +29,23 @@ def install(release: Install) -> None:
         place(Path(staged), Path(path))
         log.append(f"installed {path} from {staged}")
     relabel(release.programs)
+
+
+def unpack(archive: Archive, before_replacing: Callable[[Path], None] | None = None) -> None:
+    """Programs that are there already stay. With `before_replacing`, only those that are the operator's do."""
+    recorded = kw_state.load()["files"] if before_replacing else {}
+    with tarfile.open(archive.path, "r|*") as tar:
+        for member in tar:
+            path = Path(archive.into, Path(member.name).name)
+            content = tar.extractfile(member) if member.isfile() and member.mode & 0o100 else None
+            if content and (not path.exists() or str(path) in recorded):
+                if before_replacing:
+                    before_replacing(path)
+                with kw_state.editing() as state:
+                    kw_state.claim(state, path)
+                write(path, content.read(), 0o755)
+    relabel([archive.into])
+    log.append(f"unpacked {Path(archive.path).name} into {archive.into}")
 
 
 def _when_unlocked(*argv: str) -> None:

@@ -32,6 +32,8 @@ class Operation(str, Enum):
     """Its subject is the release whose kubeadm rewrote a worker's kubelet files."""
     MAINTAIN = "maintain"
     """Its subject is a hash of the work. It is listed as finished only until the roll has done every node."""
+    RUNTIME = "runtime"
+    """Its subject is a program that replaces a member's, with its version: `runc 1.5.2`."""
     UNSTORED = "unstored"
     """Its subject is a setting that this host has, and the cluster's ConfigMaps do not have yet."""
 
@@ -44,7 +46,7 @@ class Operation(str, Enum):
     @classmethod
     def parse(cls, entry: str) -> Operation | None:
         """None for a word that this release does not know. Such an entry is kept in the file as it is."""
-        with_subject = (cls.RESTART, cls.KUBELET_CONFIG, cls.MAINTAIN, cls.UNSTORED)
+        with_subject = (cls.RESTART, cls.KUBELET_CONFIG, cls.MAINTAIN, cls.RUNTIME, cls.UNSTORED)
         return next((op for op in cls if (entry.startswith(op.of("")) if op in with_subject else entry == op)), None)
 
 

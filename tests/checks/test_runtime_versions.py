@@ -20,17 +20,15 @@ def test_a_packages_older_containerd_is_one_note_for_all_members():
     assert severity == "info" and "is 1.7.24, and it has containerd 1.6.20 (/usr/bin/containerd): a package" in message
 
 
-def test_it_warns_where_kubewright_installed_the_program():
+def test_the_fix_is_a_maintain_command_and_nothing_is_said_where_kubewright_installed_the_program():
     cluster = running()
     cluster.edit("runc: 1.1.5", "runc: v1.2.0")
     for host in ("w-1", "w-2"):
         cluster.hosts[host]["tools"]["runc"] = "/usr/local/bin/runc"
     note(cluster, "w-1", files={"/usr/local/bin/runc": {}})
     findings = about(cluster, "runc")
-    assert [item.severity for item in findings.values()] == ["info", "warning", "info"]
-    assert (
-        "Kubewright installed it" in findings["w-1"].message and "runc 1.2.0 into /usr/local/bin" in findings["w-1"].fix
-    )
+    assert {host: item.severity for host, item in findings.items()} == {"cp-1": "info", "w-2": "info"}
+    assert "kubewright maintain" in findings["cp-1"].fix and "$(dpkg -S /usr/sbin/runc " in findings["cp-1"].fix
     assert "Kubewright did not install it" in findings["w-2"].message
 
 
@@ -38,10 +36,10 @@ def test_cni_plugins_that_were_replaced_by_hand_are_no_longer_reported():
     cluster = running()
     cluster.edit("cniPlugins: 1.1.1", "cniPlugins: 1.9.1")
     cluster.hosts["w-1"]["cni_plugin"] = "CNI loopback plugin v1.9.1\n"
-    note(cluster, "w-2", files={})
-    findings = about(cluster, "cniPlugins")
-    assert {host: item.severity for host, item in findings.items()} == {"cp-1": "warning", "w-2": "info"}
-    assert "CNI plugins 1.1.1" in findings["cp-1"].message and "unknown version" in findings["w-2"].message
+    for host in ("w-1", "w-2"):
+        note(cluster, host, files={})
+    ((host, item),) = about(cluster, "cniPlugins").items()
+    assert host == "w-2" and "unknown version" in item.message
 
 
 def test_new_hosts_an_older_version_and_a_version_that_the_file_does_not_name_are_quiet():

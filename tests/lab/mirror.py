@@ -8,7 +8,7 @@ from bootstrap.artifacts.needs import HELM
 from bootstrap.core.versions import Version
 from tests.knowledge.mirror import UPSTREAM, lay_out
 from tests.lab import images, parts, programs
-from tests.lab.home import MIRROR, write
+from tests.lab.home import MIRROR, sh, write
 
 VERSIONS = {"cniPlugins": "1.1.1", "containerd": "1.7.24", "runc": "1.1.5"}
 GITHUB = MIRROR / "github.com"
@@ -41,21 +41,28 @@ def publish_helm():
     _offer(archive, lambda: _tgz("linux-amd64", [program]), f"{archive.name}.sha256sum")
 
 
+def publish_containerd(suite):
+    """Gives its version."""
+    binaries = parts.debs(suite, "containerd") / "usr/bin"
+    version = Version.search(sh(binaries / "containerd", "--version"))
+    name = f"containerd-{version}-linux-amd64.tar.gz"
+    _offer(_asset("containerd/containerd", version, name), lambda: _tgz("bin", binaries.iterdir()), f"{name}.sha256sum")
+    return version
+
+
+def publish_runc(version, content):
+    _offer(_asset("opencontainers/runc", version, "runc.amd64"), content, "runc.sha256sum")
+
+
 def _publish_tools():
-    cni, containerd, runc = VERSIONS.values()
+    cni, _, runc = VERSIONS.values()
 
     name = f"cni-plugins-linux-amd64-v{cni}.tgz"
     plugins = parts.debs("bookworm", "containernetworking-plugins") / "usr/lib/cni"
     _offer(_asset("containernetworking/plugins", cni, name), lambda: _tgz(".", plugins.iterdir()), f"{name}.sha256")
 
-    name = f"containerd-{containerd}-linux-amd64.tar.gz"
-    binaries = parts.debs("trixie", "containerd") / "usr/bin"
-    _offer(
-        _asset("containerd/containerd", containerd, name), lambda: _tgz("bin", binaries.iterdir()), f"{name}.sha256sum"
-    )
-
-    program = parts.debs("bookworm", "runc") / "usr/sbin/runc"
-    _offer(_asset("opencontainers/runc", runc, "runc.amd64"), program.read_bytes, "runc.sha256sum")
+    publish_containerd("trixie")
+    publish_runc(runc, (parts.debs("bookworm", "runc") / "usr/sbin/runc").read_bytes)
 
     for etcd in (images.ETCD, *programs.etcd_versions()):
         name = f"etcd-v{etcd}-linux-amd64"

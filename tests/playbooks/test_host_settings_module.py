@@ -54,12 +54,12 @@ def test_a_file_is_put_back_if_its_component_keeps_exiting(tmp_path, monkeypatch
     (tmp_path / "link").symlink_to(tmp_path)
     run(files=[File(str(path), "old", 0o644)])
 
-    def containers():
+    def containers(_):
         up = path.read_text() != "bad"
         id = f"up-{len(stops)}" if up else str(next(numbers))
         return [SimpleNamespace(id=id, namespace="kube-system", name="kube-scheduler", running=up)]
 
-    monkeypatch.setattr(module, "Cri", lambda _: SimpleNamespace(containers=containers))
+    monkeypatch.setattr(module, "Cri", lambda _: SimpleNamespace(system=containers))
     monkeypatch.setattr(module, "STEADY_SECONDS", 0)
     monkeypatch.setattr(module.time, "sleep", lambda _: None)
     monkeypatch.setattr(module.kw_pods, "stop", lambda _, names: stops.append(names))

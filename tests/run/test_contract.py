@@ -44,6 +44,7 @@ def every_step():
     cluster, edited = balanced(), recorded("installed")
     cluster.hosts["w-2"]["certificates"][KUBELET_CERTIFICATE] = certificate(cluster, -1, name="system:node:w-2")
     change = cluster.change()
+    edited.edit("cniPlugins: 1.1.1", "cniPlugins: 1.9.1")
     say(edited, apiServer={**args(v="2"), "certSANs": ["api.example.com"]})
     say(edited, "KubeletConfiguration", maxPods=50, providerID=TEMPLATE)
     say(edited, "KubeProxyConfiguration", metricsBindAddress="0.0.0.0:10249")

@@ -1,4 +1,4 @@
-"""Whether an upgrade's drains would end, and whether kubeadm's own test pod finds a node."""
+"""Whether a run's drains would end, and whether kubeadm's own test pod finds a node."""
 
 import shlex
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from bootstrap.core.versions import Version
 from bootstrap.knowledge import behaviours
 from bootstrap.model.change import Change
 from bootstrap.model.image_pinning import images_of
+from bootstrap.model.runtime_upgrade import runtime_batches
 from bootstrap.model.scheduling.nodes import repelling
 from bootstrap.probe.cluster import NodeFacts
 
@@ -18,14 +19,15 @@ ENFORCE = "pod-security.kubernetes.io/enforce"
 
 @check
 def drains_would_end(change: Change) -> Iterator[Finding]:
-    if draining := [hop for hop in change.planned_hops if hop.batches]:
-        images = change.images(draining[0].version)
+    rolls = [(change.version, runtime_batches(change)), *((hop.version, hop.batches) for hop in change.planned_hops)]
+    if first := next((version for version, batches in rolls if batches), None):
+        images = change.images(first)
         sent = [set(images_of(change, host, ())) for host in change.roster.members]
         yield from check_drains(
             change.spec,
             change.facts,
             change.roster,
-            ([host.name for host in batch] for hop in draining for batch in hop.batches),
+            ([host.name for host in batch] for _, batches in rolls for batch in batches),
             online=change.supplies.online,
             returning=True,
             loaded={*images.every_node, *set.intersection(*sent)},

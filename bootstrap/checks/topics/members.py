@@ -11,6 +11,7 @@ from bootstrap.model.health import component_faults, mirror_pod, node_ref, unlis
 from bootstrap.model.host.certificates import RENEW
 from bootstrap.model.host.kubelet_command import configured_flags
 from bootstrap.model.roster import COMPONENTS, Host
+from bootstrap.model.runtime_upgrade import drains_nodes
 from bootstrap.model.upgrade_progress import control_plane_stops, joining_control_planes, kubelet_stops, left_unfinished
 from playbooks.module_utils.kw_operations import Operation
 
@@ -78,7 +79,7 @@ def members_are_healthy(change: Change) -> Iterator[Finding]:
         # The rest follow from the first.
         name, fault = next(iter(faults.items()))
         # Hosts may join a cluster whose Nodes are still waiting for the operator's pod network.
-        needed = change.upgrading or (change.roster.joining and (change.network.routed or name != "kubelet"))
+        needed = drains_nodes(change) or (change.roster.joining and (change.network.routed or name != "kubelet"))
         if left_unfinished(change, host):
             fault, fix = f"{fault}; an earlier run stopped here", "go on: the plan finishes that run"
         elif Operation.RENEW in host.facts.state.begun:

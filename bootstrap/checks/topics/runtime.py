@@ -13,6 +13,7 @@ from bootstrap.model.change import Change
 from bootstrap.model.effective_settings import kubelet_config, kubelet_flags
 from bootstrap.model.host.containerd_build import containerd_build, has_old_glibc
 from bootstrap.model.roster import Host
+from bootstrap.model.runtime_upgrade import programs, upgrades_of
 from bootstrap.model.settings.host_files import cgroup_driver
 from bootstrap.probe.host import INSTANCE_CONFIG, Runtime, socket_path
 from playbooks.module_utils.kw_operations import Operation
@@ -133,14 +134,21 @@ def runtime_is_new_enough(change: Change) -> Iterator[Finding]:
     minor = change.target.branch
     needs = requirements(change.knowledge, minor)
     for host, runtime in runtimes(affected(change)):
-        version, containerd = runtime.version, runtime.name == "containerd"
+        new = upgrades_of(change, host).get("containerd")
+        version, containerd = new or runtime.version, runtime.name == "containerd"
         first = "" if host.joins else "drain the node, and "
         it = f"{runtime.name} {version or ''}".strip()
-        fix = f"{first}upgrade {runtime.name}"
+        ours = any(program.ours for program in programs(host) if program.name == runtime.name)
+        fix = "raise versions.containerd" if ours and not host.joins else f"{first}upgrade {runtime.name}"
         if containerd and version and needs.containerd_minimum and version < needs.containerd_minimum:
             message = f"Kubernetes {minor} needs containerd {needs.containerd_minimum} or newer, and it has {version}"
             yield finding("runtime-too-old", message, fix, host=host.address)
-        elif runtime.cri == "v1alpha2" and runtime.name != "dockershim" and minor in behaviours.KUBELET_NEEDS_CRI_V1:
+        elif (
+            runtime.cri == "v1alpha2"
+            and not new
+            and runtime.name != "dockershim"
+            and minor in behaviours.KUBELET_NEEDS_CRI_V1
+        ):
             yield finding(
                 "runtime-too-old", f"Kubernetes {minor} needs CRI v1, which {it} lacks", fix, host=host.address
             )

@@ -1,0 +1,60 @@
+"""A newer containerd, runc or CNI plugins for members, on the roll."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bootstrap.artifacts.needs import Artifact
+from bootstrap.model.change import Change
+from bootstrap.model.host.containerd_build import containerd_build
+from bootstrap.model.pod_network import CNI_BIN
+from bootstrap.model.roster import Host
+from bootstrap.model.runtime_upgrade import programs, runtime_batches, upgrades_of
+from bootstrap.plan import binaries, runtime
+from bootstrap.plan.edits import Edits, describe_file
+from bootstrap.plan.roll import Action, roll
+from bootstrap.plan.steps import Step
+from playbooks.module_utils.kw_inputs import Archive, Install, ReplaceRuntime
+from playbooks.module_utils.kw_operations import Operation
+
+
+def runtime_files(change: Change, host: Host) -> dict[str, Artifact]:
+    """By staged path."""
+    return {binaries.staged_tool(artifact): artifact for artifact in _artifacts(change, host).values()}
+
+
+def upgrade_runtimes(change: Change) -> Iterator[Step]:
+    for batch in runtime_batches(change):
+        title = f"Upgrade the runtime on {', '.join(host.name for host in batch)}"
+        yield from roll(
+            change, f"runtime-{batch[0].name}", title, batch, change.version, lambda host: _action(change, host)
+        )
+
+
+def _artifacts(change: Change, host: Host) -> dict[str, Artifact]:
+    builds = {"containerd": containerd_build(change.spec, host, change.supplies.static_containerd)}
+    return {
+        name: Artifact(builds.get(name, name), str(version), host.facts.arch)
+        for name, version in upgrades_of(change, host).items()
+    }
+
+
+def _action(change: Change, host: Host) -> Action:
+    versions, before = upgrades_of(change, host), {program.name: program for program in programs(host)}
+    staged = {name: binaries.staged_tool(artifact) for name, artifact in _artifacts(change, host).items()}
+    folders = {"containerd": binaries.BIN, "cni-plugins": CNI_BIN}
+    edits, containerd = Edits(host, Operation.PREPARE), versions.get("containerd")
+    if containerd:
+        runtime.configure(change, edits, host.kubelet_version or change.version, containerd)
+    task = ReplaceRuntime(
+        [Operation.RUNTIME.of(f"{name} {version}") for name, version in versions.items()],
+        host.endpoint,
+        host.name,
+        [Archive(path, folders[name]) for name, path in staged.items() if name in folders],
+        files=edits.task().files,
+        containerd=str(containerd) if containerd else None,
+    )
+    if "runc" in staged:
+        task = replace(task, install=Install({before["runc"].path: staged["runc"]}))
+    moves = (f"{name} {before[name].version or 'of an unknown version'} by {new}" for name, new in versions.items())
+    details = [describe_file(file, edits.current(file.path)) for file in edits.files]
+    return Action(f"replace {', '.join(moves)}", details, runtime=task)
