@@ -18,8 +18,9 @@ from bootstrap.knowledge.base import ImageTags
 from bootstrap.knowledge.runtimes import DEFAULTS
 
 KUBERNETES_BINARIES = ("kubeadm", "kubelet", "kubectl")
-TOOLS = ("cni-plugins", "containerd", "containerd-static", "crictl", "etcd", "helm", "runc")
+TOOLS = ("age", "cni-plugins", "containerd", "containerd-static", "crictl", "etcd", "helm", "runc")
 PACKAGE_DEPENDENCIES = ("cri-tools", "kubernetes-cni")
+AGE = "1.2.1"
 HELM = "4.2.0"
 OWN_ARCH = ARCHITECTURES.get(platform.machine(), "amd64")
 """The controller's, which renders charts."""
@@ -130,6 +131,11 @@ def tool(spec: Spec, name: str, arch: str, kubernetes: Version) -> Artifact:
 
 def helm(spec: Spec, arch: str) -> Artifact:
     return Artifact("helm", str(_pinned(spec).helm or HELM).removeprefix("v"), arch)
+
+
+def age(arch: str) -> Artifact:
+    """For the control planes' own backups."""
+    return Artifact("age", AGE, arch)
 
 
 def chart_file(chart: Chart) -> Artifact:

@@ -2,10 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
+from bootstrap.config.flags import flag_lists
 from bootstrap.core.findings import Finding, finding
-from bootstrap.model.backup import OpenedBackup
+from bootstrap.core.text import with_port
+from bootstrap.core.versions import Version
+from bootstrap.model.backup import OpenedBackup, old_api_server
 from bootstrap.model.change import Change
 from bootstrap.model.roster import Host
+
+DATA_FLAGS = ("encryption-provider-config", "etcd-prefix", "service-cluster-ip-range")
 
 
 def half_upgraded(backup: OpenedBackup) -> Iterator[Finding]:
@@ -38,9 +43,7 @@ def backup_fits(change: Change, backup: OpenedBackup, hosts: Sequence[Host]) -> 
         message = f"it is of another cluster: {backup.cluster}, whose CA is not the one on these hosts"
         yield finding("backup-other-cluster", message, "use a backup of this cluster", file=file)
         return
-    if not backup.snapshot_from:
-        message = "it holds no snapshot, as the cluster's etcd is external"
-        yield finding("backup-no-snapshot", message, "restore etcd with its own tools", file=file)
+    yield from has_snapshot(backup)
     for host in (host for host in change.roster.hosts if host.control_plane):
         if host not in hosts or host.name not in backup.control_planes:
             yield finding(
@@ -49,3 +52,70 @@ def backup_fits(change: Change, backup: OpenedBackup, hosts: Sequence[Host]) -> 
                 "run `kubeadm reset` on it, take it out of the file, restore, and then add it again",
                 host=host.address,
             )
+        elif host.name not in backup.archives and not _runs(host, backup.ahead.get(host.name, backup.version)):
+            yield finding(
+                "restore-host-unknown",
+                f"the backup has the files of {backup.snapshot_from} alone, and this host's are not for its version",
+                "use the backup that the upgrade took; or run `kubeadm reset` on every control plane, and restore",
+                host=host.address,
+            )
+
+
+def _runs(host: Host, version: Version) -> bool:
+    return set(host.component_versions) == {version}
+
+
+def has_snapshot(backup: OpenedBackup) -> Iterator[Finding]:
+    if not backup.snapshot_from:
+        message = "it holds no snapshot, as the cluster's etcd is external"
+        yield finding("backup-no-snapshot", message, "restore etcd with its own tools", file=str(backup.path))
+
+
+def has_a_control_plane(backup: OpenedBackup) -> Iterator[Finding]:
+    yield from has_snapshot(backup)
+    if backup.snapshot_from and not {"etcd", "kube-apiserver"} <= backup.static_pods.keys():
+        message = f"it lacks the manifests of etcd and the API server of {backup.snapshot_from}"
+        yield finding("backup-damaged", message, "use another backup", file=str(backup.path))
+
+
+def backup_fits_bare_hosts(change: Change, backup: OpenedBackup) -> Iterator[Finding]:
+    """kubeadm writes the new control plane from the file, which must therefore suit the backup's data."""
+    file, spec = str(backup.path), change.spec
+    if backup.cluster != spec.cluster.name:
+        message = f"it is of the cluster {backup.cluster}, and the file is for {spec.cluster.name}"
+        yield finding("backup-other-cluster", message, "use a backup of this cluster", file=file)
+        return
+    if lacking := list(has_a_control_plane(backup)):
+        yield from lacking
+        return
+    if backup.ahead:
+        message = "it was taken half-way through an upgrade, which new hosts cannot be left in"
+        yield finding("restore-not-onto-bare-hosts", message, "use the backup from before that upgrade", file=file)
+    if not any(path.endswith("/ca.key") and not path.endswith("/etcd/ca.key") for path in backup.files):
+        message = "it has no key of the cluster's CA, so no certificate can be made for a new host"
+        yield finding("restore-not-onto-bare-hosts", message, "have your CA sign them, and use kubeadm", file=file)
+    flags = {name: value for own in flag_lists(spec) if own.component == "kube-apiserver" for name, value in own.flags}
+    flags.setdefault("service-cluster-ip-range", spec.service_subnet)
+    for name in DATA_FLAGS:
+        if flags.get(name) != (saved := backup.api_flag(name)):
+            yield finding(
+                "restore-not-onto-bare-hosts",
+                f"the backup's API server had {f'--{name}={saved}' if saved else f'no --{name}'}, "
+                "and the file gives it something else, with which the stored objects would not work",
+                "set it in the file as it was",
+                **spec.at("ClusterConfiguration"),
+            )
+
+
+def old_control_plane_is_gone(change: Change, backup: OpenedBackup) -> Iterator[Finding]:
+    """The restore would take the workers away from it, and two clusters would act for one."""
+    old = old_api_server(backup)
+    if not old or not change.roster.members or any(host.ip == old[0] for host in change.roster.hosts):
+        return
+    if any(change.facts.port_checks.get((host.address, *old)) == "open" for host in change.roster.joining):
+        yield finding(
+            "restore-old-control-plane-answers",
+            f"{backup.snapshot_from} still answers at {with_port(*old)}, and this would take its workers away",
+            "switch the old control planes off; for a drill, list no worker of the running cluster",
+            file=str(backup.path),
+        )

@@ -41,6 +41,10 @@ Ignore = Annotated[
         autocompletion=complete_finding_id,
     ),
 ]
+Identities = Annotated[
+    list[Path] | None,
+    typer.Option("--identity", "-i", help="A file with the age or SSH private key of an encrypted backup. Repeatable."),
+]
 AcceptNewHostKeys = Annotated[
     bool, typer.Option("--accept-new-host-keys", help="Trust and record unknown host keys.", rich_help_panel="SSH")
 ]

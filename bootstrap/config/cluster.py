@@ -219,10 +219,16 @@ class Upgrade(Section):
 
 
 class Backup(Section):
-    """The backups in the controller's state folder."""
+    """How backups are encrypted, scheduled and pruned."""
 
     keep: values.Count | None = None
-    """How many of this cluster's stay once a new one is verified. Default: all."""
+    """How many stay once a new one is verified. Default: all on the controller, and 14 on each control plane."""
+    recipients: tuple[values.Recipient, ...] = ()
+    """age or SSH public keys, or files of them, to which every backup is encrypted."""
+    schedule: values.Calendar | None = None
+    """When each control plane takes a backup by itself: a systemd calendar event, such as `daily` or `02:30`."""
+    folder: values.HostFolder = "/var/backups/kubewright"
+    """Where on the control planes the scheduled backups go."""
 
 
 class Cluster(Section):
@@ -279,6 +285,6 @@ class Cluster(Section):
     upgrade: Upgrade = Upgrade()
     """How nodes are drained in an upgrade."""
     backup: Backup = Backup()
-    """How many backups the controller keeps."""
+    """Backups' encryption, schedule and number."""
     ignore: tuple[values.Word, ...] = ()
     """Findings waived, as ID or ID:HOST-OR-OBJECT."""

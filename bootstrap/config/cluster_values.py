@@ -5,7 +5,7 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, GetPydanticSchema, PlainSerializer
 
 from bootstrap.config.values import DNS_LABEL, FORMS, Form, is_ip, is_mistyped_ip
 
@@ -77,6 +77,12 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _key_or_file(text: str) -> str | Path:
+    if re.search("AGE-SECRET-KEY|PRIVATE KEY", text):
+        raise Unfit("a public key", "take this private key out of the file, and replace it wherever it is used")
+    return text.strip() if re.match(r"\s*(age1[0-9a-z]+\s*$|(ssh|ecdsa|sk)-\S+ )", text) else Path(_file(text))
+
+
 def _shell_line(text: str) -> str:
     if not text.strip() or "\0" in text:
         raise Unfit("a shell command", "write what `sh -c` is to run")
@@ -132,5 +138,24 @@ PublicKey = Annotated[
         r"(ssh|ecdsa|sk)-\S+ +AAAA[A-Za-z0-9+/]{40,}=*( .*)?",
         "an SSH public key",
         "paste the whole line from the key's .pub file, such as `ssh-ed25519 AAAAC3Nza...`",
+    ),
+]
+Recipient = Annotated[
+    str | Path, GetPydanticSchema(lambda _, handler: handler(str)), AfterValidator(_key_or_file), PlainSerializer(str)
+]
+Calendar = Annotated[
+    str,
+    matching(
+        r"(?!([0-9*,/-]+ +){4})[A-Za-z0-9*][A-Za-z0-9*~:.,/ +_-]*",
+        "a systemd calendar event",
+        'write it like `daily`, `"02:30"` or `Sun 04:00`, not as cron does',
+    ),
+]
+HostFolder = Annotated[
+    str,
+    matching(
+        r"(?!/+(var/lib/(kubewright|kubelet|etcd)|etc/kube(rnetes|wright))(/|$))(?!.*/\.\.?(/|$))/.*[^/].*",
+        "an absolute path outside the folders of Kubernetes and Kubewright",
+        "write it like /var/backups/kubewright",
     ),
 ]

@@ -9,6 +9,7 @@ _SECRETS = (
     (re.compile(r"\b([a-z0-9]{6})\.[a-z0-9]{16}\b"), r"\1.****************"),
     (re.compile(r"(?<=://)([^/\s:@]*):[^/\s]*@"), r"\1:****@"),
     (re.compile(r"(--certificate-key[= ]+|certificateKey: *)\S+"), r"\1****"),
+    (re.compile(r"(AGE-SECRET-KEY-)\S+"), r"\1****"),
     (re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|\Z)", re.DOTALL), "****"),
 )
 SOUGHT_FROM = 6

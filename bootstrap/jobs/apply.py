@@ -12,6 +12,7 @@ from bootstrap.artifacts.charts import with_charts_rendered
 from bootstrap.artifacts.needs import with_tools_at_hand
 from bootstrap.artifacts.registries import registry_credentials
 from bootstrap.artifacts.source import Source
+from bootstrap.config.recipients import recipients_of
 from bootstrap.config.spec import Spec
 from bootstrap.core.architectures import ARCHITECTURES
 from bootstrap.core.findings import Blocked, Finding
@@ -84,7 +85,7 @@ def change_for(
     workers = None if only is None else frozenset(names.get(worker, worker) for worker in only)
     tags = {release: source.image_tags(release) for release in (version, *hops)}
     supplies = supplies_for(spec, source.kind == "online", tags)
-    supplies = replace(supplies, addon_images=addon_images_at_hand(spec, source))
+    supplies = replace(supplies, addon_images=addon_images_at_hand(spec, source), recipients=recipients_of(spec))
     if source.kind == "bundle":
         patches = etcd_patches(spec, source.knowledge, hops, list(ARCHITECTURES.values())).images
         static = any(tool.name == "containerd-static" for tool in source.tools())

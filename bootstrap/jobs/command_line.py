@@ -47,8 +47,9 @@ def _words(goal: goals.Goal) -> list[str]:
             return ["remove", goal.node]
         case goals.Backup():
             return ["backup", *(["--out", str(goal.path)] if goal.path else [])]
-        case goals.Restore():
-            return ["restore", str(goal.path)]
+        case goals.Restore() | goals.VerifyBackup():
+            words = ["restore"] if isinstance(goal, goals.Restore) else ["backup", "verify"]
+            return [*words, str(goal.path), *(f"--identity={path}" for path in goal.identities)]
         case goals.RenewCertificates():
             return ["certs", "--renew"]
         case _:

@@ -14,16 +14,16 @@ from bootstrap.artifacts.source import Source
 from bootstrap.checks.maintain import side_effects
 from bootstrap.config.spec import Spec
 from bootstrap.core.api import KubeApi
-from bootstrap.core.findings import Blocked, Finding, finding, waive
+from bootstrap.core.findings import Blocked, Finding, blocks, finding, waive
 from bootstrap.jobs import debug_log
 from bootstrap.jobs.cluster_facts import gather_facts
 from bootstrap.jobs.config_file import update_file
 from bootstrap.jobs.planning import Planning
-from bootstrap.jobs.rehearsal import rehearse
+from bootstrap.jobs.rehearsal import Report, rehearse, verified
 from bootstrap.jobs.targets import why_no_cluster
 from bootstrap.model.health import component_faults, is_starting
 from bootstrap.model.roster import Roster, make_roster
-from bootstrap.plan.goals import Apply, Goal, Maintain, Upgrade
+from bootstrap.plan.goals import Apply, Goal, Maintain, Upgrade, VerifyBackup
 from bootstrap.plan.steps import Plan
 from bootstrap.probe.api import SshApi
 from bootstrap.probe.facts import Facts
@@ -170,9 +170,14 @@ class Controller:
         assert self._lock
         debug_log.keep()
         source = self.source if plan.needs else None
-        return Run(
-            self.spec, plan, roster, self.connections, source, self._lock, check_again, listener, stop_request
-        ).execute()
+        reports: list[Report] = []
+        run = Run(self.spec, plan, roster, self.connections, source, self._lock, check_again, listener, stop_request)
+        run.collect = lambda _, result: reports.extend(result.get("reports", ()))
+        outcome = run.execute()
+        if isinstance(plan.goal, VerifyBackup) and outcome.result == "done":
+            findings = verified(plan.goal.path, plan.steps[0].hosts[0], reports)
+            return replace(outcome, result="blocked" if blocks(findings) else "done", findings=tuple(findings))
+        return outcome
 
     def _settled_facts(self, goal: Goal) -> Facts:
         """With the lock held, what an earlier run left under way is waited for: its kubeadm, and a restart."""

@@ -1,29 +1,24 @@
-"""The plans of backup, restore, remove, reset and renewal: the findings of the checks, with the steps."""
+"""The plans of backup, remove, reset and renewal: the findings of the checks, with the steps."""
 
 from dataclasses import replace
 
-from bootstrap.checks import remove, reset, restore
+from bootstrap.checks import remove, reset
 from bootstrap.checks.backup import etcd_can_be_saved, etcd_is_included
 from bootstrap.checks.renewal import ca_can_sign
-from bootstrap.checks.unplannable import newer_state, unread_fact
+from bootstrap.checks.unplannable import newer_state
 from bootstrap.config.spec import Spec
 from bootstrap.core.findings import Blocked, Severity
-from bootstrap.model.backup import OpenedBackup, restored_hosts
 from bootstrap.model.change import Change
 from bootstrap.model.removal import find_node
 from bootstrap.model.roster import Roster, Standing
 from bootstrap.plan.backup import backup_steps
-from bootstrap.plan.goals import Backup, Remove, RenewCertificates, Reset, Restore
+from bootstrap.plan.goals import Backup, Remove, RenewCertificates, Reset
 from bootstrap.plan.remove import removal_steps
 from bootstrap.plan.renewal import renewal_steps
 from bootstrap.plan.reset import reset_hosts
-from bootstrap.plan.restore import restore_steps
 from bootstrap.plan.steps import Plan
 from bootstrap.probe.facts import Facts
 from bootstrap.probe.host import STATE
-
-INSTALLED = {"kubelet", "dpkg", "rpm"}
-"""The facts that say how Kubernetes is installed on a host."""
 
 
 def plan_backup(change: Change, goal: Backup) -> Plan:
@@ -34,31 +29,6 @@ def plan_backup(change: Change, goal: Backup) -> Plan:
         refusals=tuple(etcd_can_be_saved(change)),
         steps=tuple(backup_steps(change, goal.path)),
         current=change.roster.version,
-    )
-
-
-def plan_restore(change: Change, backup: OpenedBackup) -> Plan:
-    """`change.version` is the backup's. Nothing here needs the API, nor etcd's data."""
-    hosts = restored_hosts(change)
-    control_planes = {entry.address for entry in change.spec.cluster.control_planes}
-    lost = [failure for failure in change.facts.failures if failure.host in control_planes]
-    refusals = (*lost, *newer_state(change.roster), *restore.backup_fits(change, backup, hosts))
-    return Plan(
-        Restore(backup.path),
-        f"Restore {change.spec.cluster.name} to {backup.version}, as it was at {backup.taken}",
-        findings=(
-            *(failure for failure in change.facts.failures if failure not in lost),
-            *(unread_fact(host, part) for host in change.roster.hosts for part in INSTALLED & host.facts.unread.keys()),
-            *restore.half_upgraded(backup),
-            *restore.certificates_expired(change, backup),
-        ),
-        refusals=refusals,
-        steps=() if refusals else tuple(restore_steps(change, backup, hosts)),
-        current=change.roster.version,
-        path=(backup.version,),
-        pins=max(backup.ahead.values(), default=backup.version),
-        # With the newer version in the file, the next `apply` would upgrade again.
-        pins_after="restore",
     )
 
 

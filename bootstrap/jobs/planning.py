@@ -6,22 +6,25 @@ from dataclasses import dataclass, replace
 
 from bootstrap.artifacts.needs import with_tools_at_hand
 from bootstrap.artifacts.source import Source
+from bootstrap.config.recipients import recipients_of
 from bootstrap.config.spec import Spec
 from bootstrap.core.findings import Blocked, unused_waivers, waive
 from bootstrap.jobs.apply import gather_workloads, plan_apply, supplies_for
 from bootstrap.jobs.maintain import plan_maintain
-from bootstrap.jobs.maintenance import plan_backup, plan_remove, plan_renewal, plan_reset, plan_restore
+from bootstrap.jobs.maintenance import plan_backup, plan_remove, plan_renewal, plan_reset
+from bootstrap.jobs.restore import for_bare_hosts, plan_bare_restore, plan_restore, plan_verification
 from bootstrap.jobs.targets import no_cluster
 from bootstrap.knowledge.base import load_knowledge
 from bootstrap.model.change import Change, Supplies
+from bootstrap.model.restore_bare import has_only_bare_control_planes
 from bootstrap.model.roster import Roster, make_roster
 from bootstrap.plan import goals
 from bootstrap.plan.steps import Plan
 from bootstrap.probe.facts import Facts
 from bootstrap.probe.ssh.pool import Connections
-from bootstrap.run.backups import open_backup, place_is_free
+from bootstrap.run.backups import place_is_free
 from bootstrap.run.lock import lock_held
-from bootstrap.run.playbook import private_folder
+from bootstrap.run.open_backup import unpack_backup
 
 
 @dataclass(frozen=True)
@@ -37,14 +40,14 @@ class Planning:
         roster = make_roster(self.spec, self.facts)
         try:
             self._require_secrets(goal)
-            if not roster.control_planes and not isinstance(goal, goals.Reset | goals.Restore):
+            if not roster.control_planes and not isinstance(goal, goals.Reset | goals.Restore | goals.VerifyBackup):
                 self._require_control_planes()
             match goal:
                 case goals.Apply() | goals.Upgrade():
                     plan = plan_apply(self.spec, self.facts, self.connections, self.source(), goal)
                 case goals.Reset():
                     plan = plan_reset(self.spec, self.facts, roster)
-                case goals.Restore():
+                case goals.Restore() | goals.VerifyBackup():
                     plan = self._restore(goal, roster)
                 case _:
                     plan = self._maintenance(goal, roster)
@@ -67,7 +70,7 @@ class Planning:
                 for secret in self.spec.secrets:
                     if secret.path[0] == "Cluster" and secret.path[-1] != "content":
                         self.spec.require_secrets(*secret.path)
-            case goals.Remove() | goals.Maintain():
+            case goals.Remove() | goals.Maintain() | goals.VerifyBackup():
                 self.spec.require_secrets("Cluster", "mirrors")
 
     def _require_control_planes(self) -> None:
@@ -89,17 +92,27 @@ class Planning:
             return plan_remove(change, goal)
         if isinstance(goal, goals.Backup) and goal.path and (unwritable := list(place_is_free(goal.path))):
             raise Blocked(*unwritable)
-        return plan_backup(change, goal) if isinstance(goal, goals.Backup) else plan_renewal(change)
+        if isinstance(goal, goals.Backup):
+            return plan_backup(replace(change, supplies=Supplies(False, {}, recipients=recipients_of(self.spec))), goal)
+        return plan_renewal(change)
 
-    def _restore(self, goal: goals.Restore, roster: Roster) -> Plan:
-        backup = open_backup(goal.path, self.scratch.enter_context(private_folder()))
+    def _restore(self, goal: goals.Restore | goals.VerifyBackup, roster: Roster) -> Plan:
+        backup = unpack_backup(goal.path, goal.identities, self.scratch)
         knowledge, version = load_knowledge(), backup.version
+        if isinstance(goal, goals.VerifyBackup):
+            change = Change(self.spec, self.facts, roster, knowledge, Supplies(False, {}), version)
+            return plan_verification(change, goal, backup)
         tags = knowledge.image_tags(version) or self.source().image_tags(version)
         supplies = supplies_for(self.spec, self._online(), {version: tags})
         spec = self.spec
         with suppress(Blocked):
             spec = with_tools_at_hand(spec, self.source().tools())
-        return plan_restore(Change(spec, self.facts, roster, knowledge, supplies, version), backup)
+        change = Change(spec, self.facts, roster, knowledge, supplies, version)
+        if not has_only_bare_control_planes(roster):
+            return replace(plan_restore(change, backup), goal=goal)
+        spec.require_secrets("Cluster")
+        change = for_bare_hosts(change, backup, self.connections, self.source())
+        return replace(plan_bare_restore(change, backup), goal=goal)
 
     def _online(self) -> bool:
         try:

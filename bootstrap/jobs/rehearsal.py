@@ -1,6 +1,7 @@
-"""Runs an upgrade's rehearsal, and gives what the hosts report as findings."""
+"""Runs an upgrade's rehearsal, and gives what the sandbox reports, of that or of a backup, as findings."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from bootstrap.artifacts.source import Source
@@ -60,13 +61,37 @@ def rehearse(
 
 
 def verdict(change: Change, reports: Mapping[str, list[Report]], outcome: events.Outcome) -> list[Finding]:
-    findings = [_reported(host, report) for host, listed in reports.items() for report in listed]
+    findings = [
+        _reported(host, report) for host, listed in reports.items() for report in listed if report["kind"] != "read"
+    ]
     findings += (_incomplete(failure.host, f"{failure.cause} (log: {failure.log})") for failure in outcome.failures)
     findings += _no_copy(change)
     if not blocks(findings):
         message = f"the rehearsal of the way to {change.target} passed, in {outcome.seconds:.0f} s"
         findings.append(finding("rehearsal-passed", message))
     return list(dict.fromkeys(findings))
+
+
+def verified(backup: Path, host: str, reports: Sequence[Report]) -> list[Finding]:
+    """What the sandbox reports of a backup."""
+    findings, file = [], str(backup)
+    for report in reports:
+        text = printable(masked(report["text"]))
+        if report["kind"] == "read":
+            message = f"it was restored in a sandbox on {host}, and its API server read back all {text}"
+            findings.append(finding("backup-verified", message, file=file))
+        elif report["kind"] == "unchecked":
+            # Nothing is written in the sandbox, so no webhook would have been called.
+            findings += [finding("rehearsal-unchecked", f"not read: {text}")] * ("admission" not in text)
+        else:
+            ref = ObjectRef(*report["object"]) if "object" in report else None
+            what = "it cannot be read" if ref else f"its {report.get('component', 'restore')} did not run"
+            fix = "fix that cause in the cluster, and take a new backup; until then keep an older one"
+            findings.append(finding("backup-not-verified", f"{what}: {text}", fix, file=file, object=ref))
+    if not blocks(findings) and all(item.id != "backup-verified" for item in findings):
+        fix = "restore it onto spare hosts that can reach the KMS"
+        findings.append(finding("backup-not-verified", "its objects were not read", fix, file=file))
+    return findings
 
 
 def _reported(host: str, report: Report) -> Finding:

@@ -1,12 +1,14 @@
 """`status`: where a cluster stands, from the file, the facts and the knowledge base."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
+from typing import Any
 
 from bootstrap.checks.topics.certificates import expiry_findings
 from bootstrap.config.spec import Spec
+from bootstrap.core.documents import mapping_in
 from bootstrap.core.findings import Blocked, Finding, Severity, finding
 from bootstrap.jobs.controller import Controller
 from bootstrap.jobs.status_types import BACKUP_OLD_DAYS, BackupStatus, EtcdStatus, NextUpgrade, NodeStatus, Status
@@ -26,6 +28,7 @@ from bootstrap.probe.cluster import NodeFacts
 from bootstrap.probe.facts import Facts
 from bootstrap.probe.host import CA
 from bootstrap.run.backup_folder import newest_backup
+from playbooks.module_utils.kw_scheduled_backup import RECORD, UNIT
 
 
 def read_status(cluster: Controller) -> Status:
@@ -177,19 +180,34 @@ def _next_upgrade(roster: Roster, knowledge: Knowledge, today: date) -> NextUpgr
 
 
 def _backup(spec: Spec, facts: Facts, roster: Roster) -> BackupStatus | None:
-    if not (saved := newest_backup(spec.cluster.name, roster.ca_hash)):
+    """The newest on this machine, or that a control plane has taken by its schedule."""
+    saved = newest_backup(spec.cluster.name, roster.ca_hash)
+    backups = [(saved.taken, str(saved.path))] if saved else []
+    for host in roster.control_planes:
+        listed = _schedule_record(host).get("backups", [])
+        backups += [(datetime.fromisoformat(last["taken"]), f"{host.address}:{last['file']}") for last in listed[-1:]]
+    if not backups:
         return None
-    return BackupStatus(str(saved.path), saved.taken, max(0, int((facts.taken - saved.taken).total_seconds())))
+    taken, file = max(backups)
+    return BackupStatus(file, taken, max(0, int((facts.taken - taken).total_seconds())))
+
+
+def _schedule_record(host: Host) -> Mapping[str, Any]:
+    return mapping_in(host.facts.files.get(str(RECORD), ""))
 
 
 def _backup_is_recent(spec: Spec, facts: Facts, roster: Roster, backup: BackupStatus | None) -> Iterator[Finding]:
     """A cluster is as old as its CA, and a new one gets as long to its first backup as any other to its next."""
+    for host in roster.control_planes:
+        if error := _schedule_record(host).get("error"):
+            message, fix = f"its last scheduled backup failed: {error}", f"fix that, and: systemctl start {UNIT}"
+            yield finding("backup-schedule-failed", message, fix, host=host.address)
     made = [host.facts.certificates[CA].not_before for host in roster.control_planes if CA in host.facts.certificates]
     if not made:
         return
     fix = shlex.join(["kubewright", "backup", *spec.file_flags])
     if backup and backup.old:
-        yield finding("backup-old", f"the newest backup on this machine is {backup.age} old", fix, file=backup.file)
+        yield finding("backup-old", f"the newest backup is {backup.age} old", fix, file=backup.file)
     elif not backup and facts.taken - min(made) > timedelta(days=BACKUP_OLD_DAYS):
         yield finding("backup-missing", "this machine has no backup of the cluster", fix)
 

@@ -7,8 +7,9 @@ from datetime import date
 
 from bootstrap.checks.config.validate import check_spec, version_file
 from bootstrap.config.cluster import Mirrors
+from bootstrap.config.recipients import recipients_of
 from bootstrap.config.spec import Spec
-from bootstrap.core.findings import Finding, Severity, finding, waive
+from bootstrap.core.findings import Blocked, Finding, Severity, finding, waive
 from bootstrap.knowledge.base import Knowledge
 from bootstrap.knowledge.support import newer_than_data
 
@@ -22,6 +23,7 @@ def findings_without_hosts(
         *check_spec(spec, spec.version, knowledge, date.today()),
         *_missing_files(spec),
         *_lacking_secrets(spec),
+        *_faulty_recipients(spec),
     ]
     if spec.version and spec.version.branch <= knowledge.newest_minor:
         waivable += (replace(problem, file=version_file(spec)) for problem in newer_than_data(knowledge, spec.version))
@@ -46,3 +48,10 @@ def _lacking_secrets(spec: Spec) -> Iterator[Finding]:
     for problem in filter(None, (secret.unavailable for secret in spec.secrets)):
         message = f"{problem.message}, so its value is not checked; `apply` needs it"
         yield replace(problem, severity=Severity.WARNING, message=message)
+
+
+def _faulty_recipients(spec: Spec) -> Iterator[Finding]:
+    try:
+        recipients_of(spec)
+    except Blocked as blocked:
+        yield from blocked.findings

@@ -1,7 +1,7 @@
 """A backup as it was read from its file, and the hosts that can give a snapshot of etcd."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
@@ -9,12 +9,14 @@ from bootstrap.core.versions import Version
 from bootstrap.model.change import Change
 from bootstrap.model.health import stacked_etcd
 from bootstrap.model.roster import Host, Standing
+from bootstrap.probe.host import StaticPod
 
 
 @dataclass(frozen=True)
 class LocalFile:
     path: Path
     sha256: str
+    size: int = 0
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,13 @@ class OpenedBackup:
     """The control planes that an unfinished upgrade had taken beyond `version`."""
     expires: datetime | None = None
     """The first of its API servers' certificates."""
+    files: tuple[str, ...] = ()
+    static_pods: Mapping[str, StaticPod] = field(default_factory=dict)
+    """These two are of the host that gave the snapshot."""
+
+    def api_flag(self, name: str) -> str | None:
+        pod = self.static_pods.get("kube-apiserver")
+        return dict(pod.flags).get(name) if pod else None
 
 
 def snapshot_host(change: Change) -> Host | None:
@@ -51,3 +60,13 @@ def rehearsal_host(change: Change) -> Host | None:
 
 def restored_hosts(change: Change) -> list[Host]:
     return [host for host in change.roster.hosts if host.facts.kubelet and host.standing is not Standing.BARE]
+
+
+def verifying_host(change: Change) -> Host | None:
+    """A backup's keys go to no worker. A bare control plane will do."""
+    return rehearsal_host(change) or next((host for host in change.roster.hosts if host.control_plane), None)
+
+
+def old_api_server(backup: OpenedBackup) -> tuple[str, int] | None:
+    address, port = backup.api_flag("advertise-address"), backup.api_flag("secure-port") or ""
+    return (address, int(port)) if address and port.isdigit() else None

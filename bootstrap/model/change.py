@@ -37,6 +37,8 @@ class Supplies:
     etcd_patches: bool = True
     static_containerd: bool = True
     """Either is False with a bundle that lacks it. Such a bundle stays usable, with a finding."""
+    recipients: tuple[str, ...] = ()
+    """The public keys to which backups are encrypted."""
 
 
 @dataclass(frozen=True)

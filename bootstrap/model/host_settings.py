@@ -50,9 +50,10 @@ def questions(change: Change) -> dict[str, list[Any]]:
     for host in in_cluster(change):
         paths = {file.path: file.secret for file in wanted_files(change.spec, host)}
         packages = packages_of(cluster, host.entry)
-        if paths or packages or host.facts.state.listed:
+        backup = [cluster.backup.schedule, cluster.backup.folder] * bool(host.control_plane and cluster.backup.schedule)
+        if paths or packages or backup or host.facts.state.listed:
             sysctls = list(sysctls_of(cluster, host.entry))
-            asked[host.address] = [paths, sysctls, modules_of(cluster, host.entry), packages]
+            asked[host.address] = [paths, sysctls, modules_of(cluster, host.entry), packages, backup]
     return asked
 
 

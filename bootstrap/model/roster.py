@@ -139,11 +139,12 @@ class Roster:
         return {host.address: host.facts.api.url for host in ordered if host.facts.api}
 
 
-def make_roster(spec: Spec, facts: Facts) -> Roster:
+def make_roster(spec: Spec, facts: Facts, ca_hash: str | None = None) -> Roster:
+    """`ca_hash` names the cluster where no control plane is left to do so."""
     read = [(entry, facts.hosts[entry.address]) for entry in spec.nodes if entry.address in facts.hosts]
     control_planes = {entry.address for entry in spec.cluster.control_planes}
     everyone = [host for _, host in read]
-    ca_hash = _cluster_ca(everyone, control_planes, facts)
+    ca_hash = ca_hash or _cluster_ca(everyone, control_planes, facts)
     networks = _shared_networks(everyone)
     family = spec.primary_services.version
     hosts = []

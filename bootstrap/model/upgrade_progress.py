@@ -26,7 +26,8 @@ def left_unfinished(change: Change, host: Host) -> bool:
     """A run stopped here half-way, and this plan finishes it. Only then may the host's bad health be expected."""
     begun = set(map(Operation.parse, host.facts.state.begun))
     # Other commands finish a renewal and a restore. An upgrade repairs nothing by its proof.
-    others = {None, Operation.RENEW, Operation.RESTORE, *[Operation.PROOF] * change.upgrading}
+    others = {None, Operation.RENEW, Operation.RESTORE, Operation.RESTORE_BARE, Operation.BACKUP_SCHEDULE}
+    others |= {Operation.PROOF} if change.upgrading else set()
     if change.waits(host):
         others.add(Operation.KUBELET)
     elif host.is_out:

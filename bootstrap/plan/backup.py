@@ -12,22 +12,8 @@ from bootstrap.plan import binaries
 from bootstrap.plan.plays import BackupPlay, CleanupPlay
 from bootstrap.plan.stage import stage
 from bootstrap.plan.steps import BackupTarget, Step, step
+from playbooks.module_utils.kw_backup_files import KUBELET, control_plane_paths
 from playbooks.module_utils.kw_inputs import Backup, Cleanup
-
-KUBELET = tuple(f"/var/lib/kubelet/{name}" for name in ("config.yaml", "instance-config.yaml", "kubeadm-flags.env"))
-# The host's own trust store and plugins, logs, and sockets: mounted by kubeadm's pods, but no part of the cluster.
-NOT_KEPT = (
-    "/etc/ssl",
-    "/etc/pki",
-    "/etc/ca-certificates",
-    "/usr",
-    "/var/log",
-    "/run",
-    "/var/run",
-    "/dev",
-    "/proc",
-    "/sys",
-)
 
 
 def backup_steps(change: Change, path: Path | None) -> Iterator[Step]:
@@ -45,7 +31,8 @@ def back_up(
     source = snapshot_host(change)
 
     def play(host: Host) -> BackupPlay:
-        paths = [*KUBELET, *(["/etc/kubernetes", *_mounted(host)] if host.control_plane else [])]
+        manifests = [pod.manifest for pod in host.facts.static_pods]
+        paths = control_plane_paths(manifests, etcd_folder(host)) if host.control_plane else list(KUBELET)
         return BackupPlay(Backup(paths, etcd_tools if host is source else None))
 
     def details(host: Host) -> list[str]:
@@ -72,30 +59,13 @@ def back_up(
         },
     }
     title = f"Back up {'etcd and ' if source else ''}the cluster's files to this machine"
+    title += ", encrypted" * bool(change.supplies.recipients)
     keep = change.spec.cluster.backup.keep if prunes and not path else None
     title += f", and keep the newest {counted(keep, 'backup')}" if keep else ""
-    order = BackupTarget(description, str(path) if path else None, keep)
+    order = BackupTarget(description, str(path) if path else None, keep, change.supplies.recipients)
     yield from step(id, title, change.roster.members, play, details, backup=order)
 
 
 def etcd_folder(host: Host) -> str | None:
     pod = host.facts.static_pod("etcd")
     return dict(pod.flags).get("data-dir") if pod else None
-
-
-def _mounted(host: Host) -> list[str]:
-    volumes = (volume for pod in host.facts.static_pods for volume in pod.manifest["spec"].get("volumes") or ())
-    paths = {volume["hostPath"]["path"] for volume in volumes if "hostPath" in volume}
-    flagged = {
-        value for pod in host.facts.static_pods for name, value in pod.flags if name.endswith(("-file", "-config"))
-    }
-
-    def under(path: str, folders: tuple[str | None, ...]) -> bool:
-        return any(Path(path).is_relative_to(folder) for folder in folders if folder)
-
-    others = (*NOT_KEPT, "/etc/kubernetes", "/var/lib/kubelet/pods", etcd_folder(host))
-    # Nor is a mount such as / or /var/lib kept whole: a restore would write all of it back.
-    whole = {path for path in paths if not under(path, others) and not any(under(o, (path,)) for o in others if o)}
-    # A file that a flag names is kept wherever it lies.
-    named = {path for path in flagged if under(path, tuple(paths)) and not under(path, (*whole, "/etc/kubernetes"))}
-    return sorted(whole | named)

@@ -9,6 +9,7 @@ from bootstrap.model.backup import snapshot_host
 from bootstrap.model.change import Change
 from bootstrap.model.roster import Host, Standing
 from bootstrap.plan import binaries, host_settings, join
+from bootstrap.plan.backup_schedule import schedule_backups, schedule_files
 from bootstrap.plan.endpoint import point_endpoint
 from bootstrap.plan.images import load_images, pulls
 from bootstrap.plan.network import route_pods
@@ -33,6 +34,7 @@ HARMLESS = (
     "settings-members",
     "files-settle",
     "files-remove",
+    "backup-schedule",
 )
 """Steps that confirm their own result, and call for no proof of the whole cluster."""
 
@@ -78,6 +80,7 @@ def _changes(change: Change) -> Iterator[Step]:
     known = change.facts.cluster.nodes if change.facts.cluster and not change.roster.joining else None
     yield from route_pods(change, everyone, known)
     yield from apply_objects(change)
+    yield from schedule_backups(change, everyone)
 
 
 def _start(change: Change, first: Host, others: list[Host]) -> Iterator[Step]:
@@ -91,10 +94,8 @@ def _start(change: Change, first: Host, others: list[Host]) -> Iterator[Step]:
 
 
 def _files(change: Change, hosts: list[Host]) -> dict[Host, dict[str, Artifact]]:
-    files = {
-        host.address: tool_files(change, host) | runtime_files(change, host) | kubeadm_file(change, host)
-        for host in hosts
-    }
+    parts = (tool_files, runtime_files, kubeadm_file, schedule_files)
+    files = {host.address: dict(item for part in parts for item in part(change, host).items()) for host in hosts}
     for host in change.roster.joining:
         files[host.address] |= binaries.release_files(change, host, change.target)
     for hop in change.planned_hops:

@@ -41,7 +41,9 @@ listen api
 """
 
 
-def point_endpoint(change: Change, hosts: Sequence[Host], control_planes: Sequence[Host]) -> Iterator[Step]:
+def point_endpoint(
+    change: Change, hosts: Sequence[Host], control_planes: Sequence[Host], id: str = "endpoint"
+) -> Iterator[Step]:
     if not change.endpoint_name or not control_planes:
         return
     edits = {host: _edits(change, host, control_planes) for host in hosts}
@@ -66,7 +68,7 @@ def point_endpoint(change: Change, hosts: Sequence[Host], control_planes: Sequen
             *(f"{path}: {_address(host, control_planes)} {change.endpoint_name}" for path in hosts_files(host)),
         ]
 
-    yield from step("endpoint", "Point each node at the API", hosts, play, details)
+    yield from step(id, "Point each node at the API", hosts, play, details)
 
 
 def rotation(change: Change, out: Host | None, id: str) -> Iterator[Step]:

@@ -48,8 +48,16 @@ class Backup:
 
 
 @dataclass(frozen=True)
+class VerifyBackup:
+    path: Path
+    identities: tuple[Path, ...] = ()
+    """Files of private keys, for an encrypted backup."""
+
+
+@dataclass(frozen=True)
 class Restore:
     path: Path
+    identities: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -57,7 +65,7 @@ class RenewCertificates:
     pass
 
 
-Goal = Apply | Upgrade | Maintain | Reset | Remove | Backup | Restore | RenewCertificates
+Goal = Apply | Upgrade | Maintain | Reset | Remove | Backup | VerifyBackup | Restore | RenewCertificates
 
 
 def is_destructive(goal: Goal) -> bool:

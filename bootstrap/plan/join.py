@@ -38,11 +38,11 @@ def undo_unfinished(change: Change) -> Iterator[Step]:
     yield from step("undo", "Undo an init or join that did not finish", unfinished, play)
 
 
-def init(change: Change, host: Host) -> Step:
+def init(change: Change, host: Host, flags: Sequence[str] = ()) -> Step:
     version = change.target
     documents = {**change.spec.documents, "ClusterConfiguration": change.configuration(version)}
     task = Kubeadm(
-        [_installed_kubeadm(host), "init", "--skip-token-print", "--skip-certificate-key-print"],
+        [_installed_kubeadm(host), "init", "--skip-token-print", "--skip-certificate-key-print", *flags],
         Operation.INIT,
         init_config(replace(change.spec, documents=documents), version, kubeadm.identity(change, host)),
         also_begins=[Operation.PROOF],

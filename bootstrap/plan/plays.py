@@ -14,6 +14,7 @@ from bootstrap.plan.late import ANY_CONTROL_PLANE, Delegate, ImageArchive, Late
 from playbooks.module_utils.kw_contract import Data, encode
 from playbooks.module_utils.kw_inputs import (
     Backup,
+    BackupSchedule,
     Cleanup,
     Configure,
     ControlPlane,
@@ -41,6 +42,7 @@ from playbooks.module_utils.kw_inputs import (
     ReplaceRuntime,
     Reset,
     RestoreEtcd,
+    RestoreFiles,
     RestoreNode,
     ShellCommand,
     StopNode,
@@ -168,6 +170,19 @@ class ProofPlay(Play):
 @dataclass(frozen=True)
 class BackupPlay(Play):
     backup: Backup
+
+
+@dataclass(frozen=True)
+class BackupSchedulePlay(Play):
+    backup_schedule: BackupSchedule
+
+
+@dataclass(frozen=True)
+class RestoreFilesPlay(Play):
+    upload: Upload[Source]
+    restore_etcd: RestoreEtcd | None
+    restore_files: RestoreFiles
+    cleanup: Cleanup
 
 
 @dataclass(frozen=True)

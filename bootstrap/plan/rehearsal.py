@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from bootstrap.artifacts.needs import Image, tool
+from bootstrap.artifacts.needs import Image, etcd_tools, image_name, tool
 from bootstrap.config.dump import dump
 from bootstrap.config.kubeadm import kubelet_configuration
 from bootstrap.config.pools import overlaid, pool_of
 from bootstrap.config.settings import KUBELET, nested
 from bootstrap.core.versions import Version
 from bootstrap.knowledge import behaviours
-from bootstrap.model.backup import rehearsal_host
+from bootstrap.model.backup import OpenedBackup, rehearsal_host
 from bootstrap.model.change import Change
 from bootstrap.model.host.kubelet_command import configured_flags
 from bootstrap.model.host_settings import wanted_files
@@ -26,9 +26,15 @@ from bootstrap.plan.late import ImageArchive
 from bootstrap.plan.plays import RehearsePlay, Source, upload
 from bootstrap.plan.reconfigure_nodes import kubelet_fields
 from bootstrap.plan.stage import CLEARED_BY_KUBEADM
-from bootstrap.plan.steps import Step, step
+from bootstrap.plan.steps import Step, single_step, step
 from bootstrap.probe.host import KUBELET_CONFIG
-from playbooks.module_utils.kw_inputs import RehearsalFolder, Rehearse, RehearsedControlPlane, RehearsedKubelet
+from playbooks.module_utils.kw_inputs import (
+    RehearsalFolder,
+    Rehearse,
+    RehearsedBackup,
+    RehearsedControlPlane,
+    RehearsedKubelet,
+)
 
 FOLDER = "/var/lib/kubewright-rehearsal"
 MIB = 1 << 20
@@ -60,6 +66,31 @@ def rehearsal(change: Change) -> Iterator[Step]:
     yield from step("rehearse", f"Rehearse the way to {change.target}", change.roster.members, play)
 
 
+def verification(backup: OpenedBackup, host: Host) -> Step:
+    """The backup's etcd and API server in the same sandbox."""
+    uploads: dict[str, Source] = {}
+    pods, arch = {name: backup.static_pods[name] for name in ("etcd", "kube-apiserver")}, host.facts.arch
+    part, images = (
+        backup.archives[backup.snapshot_from or ""],
+        {name: image_name(pod.image) for name, pod in pods.items()},
+    )
+    task = RehearsedBackup(
+        str(backup.version),
+        _upload(uploads, "backup.tar", part),
+        images,
+        _upload(uploads, "images", ImageArchive(frozenset(Image(name, arch) for name in images.values()))),
+        {name: pod.manifest for name, pod in pods.items()},
+    )
+    tools = _upload(uploads, "etcd-tools", etcd_tools(images["etcd"], arch))
+    disk, memory = 1000 * MIB + 3 * part.size, 768 * MIB + 3 * part.size
+    play = RehearsePlay(
+        RehearsalFolder(FOLDER, disk, memory), upload(uploads), Rehearse(FOLDER, [], [], memory, 1800, tools, task)
+    )
+    return single_step(
+        "verify", "Start its etcd and API server in a sandbox, and read every object", host.address, play
+    )
+
+
 def _configured(change: Change, by_stop: Mapping[Version, Difference]) -> Iterator[tuple[Version, _Stop]]:
     fields: dict[str, dict[str, Any]] = {}
     for hop in change.planned_hops:
@@ -79,15 +110,15 @@ def _play(
     uploads: dict[str, Source] = {}
     kubelets = [_kubelet(configured[stop], host, stop, given, uploads) for stop, given in flags.items()]
     control_planes = [_control_plane(configured[stop].change, host, stop, uploads) for stop in hops]
-    disk, memory, etcd_tools = (100 + 250 * len(kubelets)) * MIB, 256 * MIB, None
+    disk, memory, tools_path = (100 + 250 * len(kubelets)) * MIB, 256 * MIB, None
     if control_planes and host.facts.etcd:
         (tools,) = binaries.etcd_tools_file(host).values()
-        etcd_tools = _upload(uploads, "etcd-tools", tools)
+        tools_path = _upload(uploads, "etcd-tools", tools)
         # One release is unpacked at a time. The snapshot lies beside its restored copy, which is then read into caches.
         disk += (1000 + 400 * len(control_planes)) * MIB + 3 * host.facts.etcd.size
         memory = 768 * MIB + 6 * host.facts.etcd.size_in_use
     seconds = 60 * len(kubelets) + 900 * len(control_planes)
-    rehearse = Rehearse(FOLDER, kubelets, control_planes, memory, seconds, etcd_tools)
+    rehearse = Rehearse(FOLDER, kubelets, control_planes, memory, seconds, tools_path)
     return RehearsePlay(RehearsalFolder(FOLDER, disk, memory), upload(uploads), rehearse)
 
 

@@ -56,6 +56,7 @@ class BackupTarget:
     path: str | None = None
     keep: int | None = None
     """Once it is verified, all but this many of the cluster's backups in the state folder are deleted."""
+    recipients: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ def parse_host(address: str, raw: Mapping[str, Any]) -> host.HostFacts:
         # The second line lists versions of the protocol.
         cni_plugins=Version.search(raw.get("cni_plugin", "").partition("\n")[0]),
         packages=dict(_packages(commands)),
-        static_pods=tuple(_static_pods(files)),
+        static_pods=tuple(parse_static_pods(files)),
         certificates=dict(_certificates(raw.get("certificates", {}), unread)),
         kubeconfigs=raw.get("kubeconfigs", {}),
         api=_api(raw["api"]) if raw.get("api") else None,
@@ -177,7 +177,7 @@ def _packages(commands: Mapping[str, str]) -> Iterator[tuple[str, host.Package]]
             yield name, host.Package(form, version, wish == "h")
 
 
-def _static_pods(files: Mapping[str, str]) -> Iterator[host.StaticPod]:
+def parse_static_pods(files: Mapping[str, str]) -> Iterator[host.StaticPod]:
     for path, text in files.items():
         manifest = mapping_in(text) if path.startswith("/etc/kubernetes/manifests/") else {}
         match manifest:

@@ -1,5 +1,6 @@
 """The backups that the controller has of a cluster: where they lie, which is the newest, and which `keep` deletes."""
 
+import json
 import os
 import tarfile
 import tempfile
@@ -9,11 +10,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from bootstrap.core.age import is_encrypted
 from bootstrap.core.findings import Blocked, Finding, finding
 from bootstrap.core.folders import state_folder
 from bootstrap.core.text import counted
 from bootstrap.plan.steps import BackupTarget
-from bootstrap.run.backups import default_path, open_backup, read_description
+from bootstrap.run.backups import default_path, description_path, sha256_of
+from bootstrap.run.open_backup import open_backup, read_description
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class SavedBackup:
     taken: datetime
     half_upgraded: bool
     has_snapshot: bool
+    sha256: str | None
+    """Of an encrypted one, which cannot be opened here."""
 
 
 def newest_backup(cluster: str, ca_hash: str | None) -> SavedBackup | None:
@@ -59,7 +64,8 @@ def _prune(backups: list[SavedBackup], verified: Path, keep: int) -> Iterator[Fi
         last_good = _last_good(ranked, verified)
         for backup in reversed(ranked[keep:]) if last_good else ():
             if backup is not last_good:
-                backup.path.unlink(missing_ok=True)
+                for path in (backup.path, *([description_path(backup.path)] if backup.sha256 else [])):
+                    path.unlink(missing_ok=True)
                 deleted.append(backup.path.name)
     except OSError as error:
         message = f"old backups could not be deleted: {error.strerror}"
@@ -76,6 +82,8 @@ def _last_good(ranked: list[SavedBackup], verified: Path) -> SavedBackup | None:
     for backup in sorted(ranked, key=lambda backup: (not backup.has_snapshot, backup.half_upgraded)):
         if backup.path == verified:
             break
+        if backup.sha256:
+            return backup if sha256_of(backup.path) == backup.sha256 else None
         with tempfile.TemporaryDirectory(dir=verified.parent, prefix=".kubewright-") as scratch:
             try:
                 open_backup(backup.path, Path(scratch))
@@ -88,7 +96,7 @@ def _last_good(ranked: list[SavedBackup], verified: Path) -> SavedBackup | None:
 
 def _in_folder(cluster: str, ca_hash: str | None) -> Iterator[SavedBackup]:
     """Newest first. A link, and a copy under another name, are the operator's."""
-    for path in sorted((state_folder() / "backups").glob(f"{cluster}-*.tar"), reverse=True):
+    for path in sorted((state_folder() / "backups").glob(f"{cluster}-*.tar*"), reverse=True):
         if backup := _described(path, cluster, ca_hash, own_name=True):
             yield backup
 
@@ -96,12 +104,16 @@ def _in_folder(cluster: str, ca_hash: str | None) -> Iterator[SavedBackup]:
 def _described(path: Path, cluster: str, ca_hash: str | None, *, own_name: bool) -> SavedBackup | None:
     with suppress(OSError, tarfile.TarError, KeyError, TypeError, ValueError):
         if path.is_file() and not path.is_symlink():
-            with tarfile.open(path, "r:") as tar:
-                description = read_description(tar)
+            if encrypted := is_encrypted(path):
+                description = json.loads(description_path(path).read_text())
+            else:
+                with tarfile.open(path, "r:") as tar:
+                    description = read_description(tar)
             ours = description["cluster"] == cluster and ca_hash in (None, description["ca"])
-            if ours and (not own_name or path == default_path(description)):
+            if ours and (not own_name or path == default_path(description, encrypted=encrypted)):
                 taken = datetime.fromisoformat(description["taken"])
-                return SavedBackup(path, taken, bool(description["ahead"]), bool(description["snapshotFrom"]))
+                ahead, has_snapshot = bool(description["ahead"]), bool(description["snapshotFrom"])
+                return SavedBackup(path, taken, ahead, has_snapshot, description.get("sha256"))
     return None
 
 

@@ -84,10 +84,10 @@ def forks(hosts: int, cores: int) -> int:
 
 
 @contextmanager
-def private_folder() -> Iterator[Path]:
+def private_folder(parent: Path | None = None) -> Iterator[Path]:
     """Removed by a shell that waits on a pipe from this process, and so even if this process is killed."""
     # Short, since SSH's control sockets go in it.
-    folder = tempfile.mkdtemp(prefix="kw-", dir="/tmp" if len(tempfile.gettempdir()) > 40 else None)
+    folder = tempfile.mkdtemp(prefix="kw-", dir=parent or ("/tmp" if len(tempfile.gettempdir()) > 40 else None))
     script = 'read _; for s in "$0"/*.cm; do ssh -F /dev/null -S "$s" -O exit host; done; rm -rf "$0"'
     with subprocess.Popen(
         ["sh", "-c", script, folder],

@@ -19,7 +19,7 @@ def cleanup(task: Cleanup) -> None:
         with kw_state.editing() as state:
             kw_state.finish(state, Operation.PROOF)
             # An init that failed late, in a cluster that came into use all the same, must never be undone.
-            kw_state.drop(state, Operation.INIT)
+            kw_state.drop(state, Operation.INIT, Operation.RESTORE_BARE)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils import kw_rehearsal
+from ..module_utils.kw_backup_files import SNAPSHOT
 from ..module_utils.kw_contract import encode
 from ..module_utils.kw_etcd import snapshot, unpack_programs
 from ..module_utils.kw_host import attempt, log, read, require
@@ -34,7 +35,12 @@ CONFINEMENT = (
 def rehearse(task: Rehearse) -> dict[str, Any]:
     work = Path(task.folder, "work")
     if task.etcd_tools:
-        _snapshot(work, task.etcd_tools)
+        programs = unpack_programs(task.etcd_tools, work)
+        if programs.utility.name != kw_rehearsal.ETCD_UTILITY:
+            (work / kw_rehearsal.ETCD_UTILITY).symlink_to(programs.utility.name)
+        if not task.backup:
+            # The one thing that is asked of the live cluster, and so done outside the sandbox.
+            snapshot(programs, work / SNAPSHOT)
     (work / kw_rehearsal.TASK).write_text(json.dumps([kw_rehearsal.network_namespace(), encode(task)]))
     limits = (
         f"ReadWritePaths={work}",
@@ -55,14 +61,6 @@ def rehearse(task: Rehearse) -> dict[str, Any]:
     reports: list[dict[str, Any]] = json.loads(read(work / kw_rehearsal.REPORTS))
     log.extend(f"{report['kind']}: {report['text']}" for report in reports)
     return {"reports": [report for report in reports if report["kind"] != "note"]}
-
-
-def _snapshot(work: Path, archive: str) -> None:
-    """The one thing that is asked of the live cluster, and so done outside the sandbox."""
-    programs = unpack_programs(archive, work)
-    if programs.utility.name != kw_rehearsal.ETCD_UTILITY:
-        (work / kw_rehearsal.ETCD_UTILITY).symlink_to(programs.utility.name)
-    snapshot(programs, work / kw_rehearsal.SNAPSHOT)
 
 
 if __name__ == "__main__":

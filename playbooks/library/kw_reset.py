@@ -59,7 +59,7 @@ def _undo(state: dict[str, Any], runtime: str, joined: bool) -> None:
         log.append("the runtime does not answer, so its images stay")
     ours = [Path(path) for path, entry in state["files"].items() if not entry["existed"]]
     for path in ours:
-        if path.suffix == ".service":
+        if path.suffix in (".service", ".timer"):
             attempt("systemctl", "disable", "--now", path.name)
     if joined:
         _clear_network()

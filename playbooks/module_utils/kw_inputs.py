@@ -380,6 +380,33 @@ class Backup(Data):
 
 
 @dataclass(frozen=True)
+class ScheduledBackup(Data):
+    """Kept on the host, for the timer's program."""
+
+    cluster: str
+    node: str
+    folder: str
+    keep: int
+    recipients: Sequence[str]
+    programs: Mapping[str, str]
+    """The versions of those that it was given."""
+
+
+@dataclass(frozen=True)
+class BackupSchedule(Data):
+    files: Sequence[File] = ()
+    etcd_tools: Optional[str] = None
+    age: Optional[str] = None
+
+
+@dataclass(frozen=True)
+class RestoreFiles(Data):
+    archive: str
+    paths: Sequence[str]
+    etcd_folder: Optional[str] = None
+
+
+@dataclass(frozen=True)
 class RestoreEtcd(Data):
     archive: str
     etcd_tools: str
@@ -396,6 +423,8 @@ class StopNode(Data):
 class RestoreNode(Data):
     archive: Optional[str] = None
     install: Optional[Install] = None
+    server: Optional[str] = None
+    """The API's URL, if the kubelet has another."""
 
 
 @dataclass(frozen=True)
@@ -458,6 +487,15 @@ class RehearsedControlPlane(Data):
 
 
 @dataclass(frozen=True)
+class RehearsedBackup(Data):
+    version: str
+    archive: str
+    images: Mapping[str, str]
+    image_archive: str
+    manifests: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
 class Rehearse(Data):
     folder: str
     kubelets: Sequence[RehearsedKubelet]
@@ -465,3 +503,4 @@ class Rehearse(Data):
     memory: int
     seconds: int
     etcd_tools: Optional[str] = None
+    backup: Optional[RehearsedBackup] = None

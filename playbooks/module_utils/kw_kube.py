@@ -25,6 +25,11 @@ def flag(component: str, name: str) -> str | None:
     return str(values[-1]) if values else None
 
 
+def read_manifest(path: Path) -> Any:
+    """The standard library reads no YAML."""
+    return json.loads(run("kubectl", "patch", "--local", "--type=merge", "--patch={}", "--output=json", "-f", path))
+
+
 def own_server() -> str:
     address = flag("kube-apiserver", "advertise-address") or "127.0.0.1"
     return f"https://{f'[{address}]' if ':' in address else address}:{flag('kube-apiserver', 'secure-port')}"

@@ -46,6 +46,8 @@ class Copy:
     def __init__(self, admin: tuple[str, str], etcd_identity: tuple[str, str], prefix: str) -> None:
         self._etcd_identity, self._prefix = etcd_identity, "/" + prefix.strip("/")
         self._admin = admin
+        self.objects = 0
+        """How many have been read back."""
 
     def get(self, path: str, accept: str = "*/*", port: int = API_PORT) -> str:
         try:
@@ -84,8 +86,7 @@ class Copy:
         for resource in self._resources(aggregated):
             if (resource.group, resource.name) not in converted:
                 try:
-                    for _ in self.items(resource.path(), METADATA):
-                        pass
+                    self.objects += sum(1 for _ in self.items(resource.path(), METADATA))
                 except Failure as failure:
                     yield from list(self._unreadable_objects(resource)) or [_unreadable(resource, failure)]
 

@@ -10,14 +10,15 @@ import tarfile
 from pathlib import Path
 from typing import Any, Iterator, Sequence
 
+from .kw_backup_files import NOT_KEPT, SNAPSHOT, is_under
 from .kw_contract import decode
-from .kw_host import Failure, read, require, run
-from .kw_inputs import Rehearse, RehearsedControlPlane, RehearsedKubelet
-from .kw_kube import KUBERNETES, MANIFESTS
+from .kw_host import Failure, read, require
+from .kw_inputs import Rehearse, RehearsedBackup, RehearsedControlPlane, RehearsedKubelet
+from .kw_kube import KUBERNETES, MANIFESTS, read_manifest
 from .kw_rehearsal_control_plane import ControlPlaneCopy, Refusal, refused, restore
 from .kw_sandbox import Sandbox
 
-TASK, REPORTS, SNAPSHOT, ETCD_UTILITY = "task.json", "reports.json", "snapshot.db", "etcdutl"
+TASK, REPORTS, ETCD_UTILITY = "task.json", "reports.json", "etcdutl"
 # kubeadm mounts those of them that it finds.
 TRUST = (
     "/etc/pki",
@@ -45,7 +46,7 @@ def main(folder: Path) -> None:
         require(network_namespace() != host_network, "systemd gave the sandbox no network of its own")
         for kubelet in task.kubelets:
             reports += ({**report, "version": kubelet.version} for report in _kubelet(folder, kubelet))
-        for report in _control_planes(folder, task.control_planes):
+        for report in _backup(folder, task.backup) if task.backup else _control_planes(folder, task.control_planes):
             reports.append(report)
     except (Failure, OSError, tarfile.TarError) as failure:
         reports.append({"kind": "incomplete", "text": str(failure)})
@@ -63,13 +64,28 @@ def _control_planes(folder: Path, hops: Sequence[RehearsedControlPlane]) -> Iter
             control_plane = ControlPlaneCopy(
                 work, Path(hop.archive), hop.images, _manifests(work / "kubeadm", hop), hop.files
             )
-            yield from (
-                {**report, **version} for report in control_plane.rehearse(folder / "data", KUBERNETES / "admin.conf")
-            )
+            yield from ({**report, **version} for report in control_plane.rehearse(folder / "data"))
         except Refusal as refusal:
             yield {**refused(refusal), **version}
             return
         shutil.rmtree(work)
+
+
+def _backup(folder: Path, task: RehearsedBackup) -> Iterator[dict[str, Any]]:
+    """The backup's own etcd and API server, with the backup's own files."""
+    unpacked = Sandbox(folder / "backup")
+    unpacked.extract(Path(task.archive))
+    Path(task.archive).unlink()
+    for volume in (volume for pod in task.manifests.values() for volume in pod["spec"].get("volumes", ())):
+        if is_under(path := volume.get("hostPath", {}).get("path", ""), NOT_KEPT):
+            unpacked.folder(f"/files{path}")
+    restore(folder / ETCD_UTILITY, unpacked.at(SNAPSHOT), folder / "data")
+    root = unpacked.at("files")
+    control_plane = ControlPlaneCopy(folder / "hop", Path(task.image_archive), task.images, task.manifests, {}, root)
+    try:
+        yield from control_plane.rehearse(folder / "data")
+    except Refusal as refusal:
+        yield {**refused(refusal), "version": task.version}
 
 
 def _manifests(root: Path, hop: RehearsedControlPlane) -> dict[str, Any]:
@@ -91,9 +107,7 @@ def _manifests(root: Path, hop: RehearsedControlPlane) -> dict[str, Any]:
         with sandbox.start(["kubeadm", "init", "phase", *phase, "--config=/kubeadm.yaml", *hop.flags]) as kubeadm:
             if kubeadm.wait():
                 raise Refusal("kubeadm", kubeadm.last_error())
-    # The standard library reads no YAML.
-    as_json = ("kubectl", "patch", "--local", "--type=merge", "--patch={}", "--output=json", "--filename")
-    return {name: json.loads(run(*as_json, sandbox.at(f"{MANIFESTS}/{name}.yaml"))) for name in hop.images}
+    return {name: read_manifest(sandbox.at(f"{MANIFESTS}/{name}.yaml")) for name in hop.images}
 
 
 def _kubelet(folder: Path, task: RehearsedKubelet) -> Iterator[dict[str, Any]]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Callable, Iterator, Mapping
 
 from .kw_host import Failure, read, require, run
-from .kw_kube import fetch
+from .kw_kube import KUBERNETES, fetch
 from .kw_readback import API_PORT, ETCD, Copy
 from .kw_sandbox import Program, Sandbox
 
@@ -54,18 +54,20 @@ class ControlPlaneCopy:
         images: Mapping[str, str],
         manifests: Mapping[str, Any],
         files: Mapping[str, str],
+        root: Path = Path("/"),
     ) -> None:
-        """`images` and `manifests` are by component. `files` take the place of the host's."""
+        """`images` and `manifests` are by component. `files` take the place of the host's, which lie under `root`."""
+        self._root = root
         self._files = {Path(path): text for path, text in files.items()}
         self._folder, self._archive, self._images, self._manifests = folder, archive, images, manifests
 
-    def rehearse(self, data: Path, admin_config: Path) -> Iterator[dict[str, Any]]:
+    def rehearse(self, data: Path) -> Iterator[dict[str, Any]]:
         """Raises Refusal where nothing more can be tried. `data` is left as this release's etcd leaves it."""
         etcd_sandbox, api_sandbox = self._sandbox("etcd"), self._sandbox("kube-apiserver")
         data.rename(etcd_sandbox.at("/data"))
         with self._start("etcd", etcd_sandbox) as etcd:
             self._await("etcd", etcd, lambda: fetch(f"{HEALTH}/health"))
-            copy = self._connect(api_sandbox, admin_config)
+            copy = self._connect(api_sandbox, self._on_host(KUBERNETES / "admin.conf"))
             if copy.drop_webhooks():
                 yield {"kind": "unchecked", "text": "the admission webhooks, which were taken out of the copy"}
             with self._start("kube-apiserver", api_sandbox) as api:
@@ -91,7 +93,9 @@ class ControlPlaneCopy:
             yield {"kind": "unchecked", "text": "the scheduler and the controller manager, until all can be read"}
             return
         self._await("kube-apiserver", api, lambda: copy.get("/readyz"))
-        yield from self._clients(copy)
+        yield {"kind": "read", "text": f"{copy.objects} objects"}
+        if "kube-scheduler" in self._manifests:
+            yield from self._clients(copy)
 
     def _clients(self, copy: Copy) -> Iterator[dict[str, Any]]:
         def has_controllers() -> None:
@@ -117,13 +121,13 @@ class ControlPlaneCopy:
         sources = {volume["name"]: volume.get("hostPath", {}) for volume in spec.get("volumes", ())}
         for mount in spec["containers"][0].get("volumeMounts", ()):
             source, path = sources[mount["name"]], mount["mountPath"]
-            there = "path" in source and Path(source["path"]).exists()
+            there = "path" in source and self._on_host(Path(source["path"])).exists()
             root = Path(source.get("path", "/nonexistent"), mount.get("subPath", ""))
             planned = {file: text for file, text in self._files.items() if root in (file, *file.parents)}
             if source.get("type") in ("File", "Directory") and not there and not planned:
                 raise Refusal(name, f"the host has no {source['path']} to mount")
             if there and path != self._flag(name, "data-dir"):
-                sandbox.copy(Path(source["path"], mount.get("subPath", "")), path)
+                sandbox.copy(self._on_host(root), path)
             elif source.get("type") == "FileOrCreate":
                 sandbox.write(path, "")
             elif root not in planned:
@@ -133,6 +137,9 @@ class ControlPlaneCopy:
             if path.endswith(".conf") and sandbox.at(path).is_file():
                 sandbox.write(path, _to_loopback(read(sandbox.at(path))))
         return sandbox
+
+    def _on_host(self, path: Path) -> Path:
+        return self._root / path.relative_to("/")
 
     def _start(self, name: str, sandbox: Sandbox) -> Program:
         own = dict(REWRITTEN[name])

@@ -64,6 +64,11 @@ class Sandbox:
                     for member in tar:
                         self._unpack(tar, member)
 
+    def extract(self, archive: Path) -> None:
+        with tarfile.open(archive) as tar:
+            for member in tar:
+                self._unpack(tar, member)
+
     def install(self, program: Path, name: str) -> None:
         """A program that comes in no image, with the host's own C library."""
         os.link(program, self._vacant(f"/usr/local/bin/{name}"))

@@ -216,6 +216,12 @@ def test_offline_serves_what_was_fetched_with_no_socket(path, source_for, no_net
     assert source.check(Needs(images=frozenset({Image(PAUSE.name, "arm64")})))[0].id == "artifact-not-cached"
 
 
+def test_age_has_a_known_checksum_unless_the_mirror_publishes_one(upstream, source_for):
+    assert source_for().sha256(Artifact("age", "1.2.1", "amd64")).startswith("7df45a6c")
+    upstream.files["/gh/FiloSottile/age/releases/download/v1.2.1/age-v1.2.1-linux-amd64.tar.gz.sha256"] = b"ab" * 32
+    assert source_for().sha256(Artifact("age", "1.2.1", "amd64")) == "ab" * 32
+
+
 def test_the_cached_tools_are_those_of_every_site(source_for):
     source, tools = source_for(offline=True), {Artifact("helm", "3.19.0", "amd64"), Artifact("runc", "1.3.0", "amd64")}
     for artifact in (*tools, KUBEADM):

@@ -17,8 +17,8 @@ from bootstrap.jobs.run_progress import RunProgress
 from bootstrap.plan.goals import Restore
 from bootstrap.probe.facts import Facts
 from bootstrap.run import events
-from bootstrap.run.backups import open_backup
 from bootstrap.run.execute import StopRequest
+from bootstrap.run.open_backup import open_backup
 from bootstrap.run.playbook import TaskEvent
 from tests.checks.host_edits import UP, growing
 from tests.facts.recording import knowledge, recorded
@@ -362,7 +362,8 @@ def test_an_unpacked_backup_is_gone_after_the_next_plan_and_after_the_run(site, 
     assert kubewright("backup --out b.tar --yes")[0] == 0
     folders = []
     monkeypatch.setattr(
-        "bootstrap.jobs.planning.open_backup", lambda path, folder: folders.append(folder) or open_backup(path, folder)
+        "bootstrap.run.open_backup.open_backup",
+        lambda path, folder: folders.append(folder) or open_backup(path, folder),
     )
     with controller(Reading()) as cluster:
         cluster.lock()

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.e2e.driver import ids
+from tests.bench.availability import answers, start_client
+from tests.e2e.driver import eventually, ids
 from tests.lab import nodes
 
 pytestmark = [pytest.mark.lab, pytest.mark.slow]
@@ -76,9 +77,14 @@ def test_hooks_run_around_the_drain_once_the_gate_is_open(cluster):
         clean(cluster)
 
 
-def test_a_machine_really_reboots_and_takes_pods_again(new_lab):
-    lab = new_lab(1, 1, machines={"w-1": "stock"})
+def test_a_machine_really_reboots_and_a_service_loses_no_request(new_lab):
+    lab = new_lab(1, 2, runtimes=("containerd",), machines={"w-1": "stock"})
     lab.change("apply")
+    lab.deploy_web()
+    assert {pod["spec"]["nodeName"] for pod in lab.get("pods")["items"]} == {"w-1", "w-2"}
+    eventually(lab.web_answers)
+    start_client(lab, "cp-1", "service", f"http://{lab.get('service', 'web')['spec']['clusterIP']}")
+    began = time.time()
     machine, before = nodes.named("w-1"), lab.ssh("w-1", BOOT_ID).stdout
     console = machine.folder / "console.log"
     seen = console.stat().st_size
@@ -99,3 +105,6 @@ def test_a_machine_really_reboots_and_takes_pods_again(new_lab):
     after = lab.ssh("w-1", BOOT_ID).stdout
     assert after != before and lab.get("node", "w-1")["status"]["nodeInfo"]["bootID"] == after.strip()
     assert cordoned(lab) == []
+    served = [ok for *_, ok in answers(lab, "cp-1", "service", began)]
+    print(f"{sum(served)} of {len(served)} requests were answered")
+    assert len(served) > 100 and all(served)

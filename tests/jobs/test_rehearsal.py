@@ -1,4 +1,8 @@
-from bootstrap.jobs.rehearsal import verdict
+from pathlib import Path
+
+import pytest
+
+from bootstrap.jobs.rehearsal import verdict, verified
 from bootstrap.run.events import Failed, Outcome
 from tests.facts.recording import recorded
 
@@ -41,3 +45,16 @@ def test_a_control_plane_that_was_not_tried_is_a_warning():
     recording = recorded("installed")
     del recording.hosts["cp-1"]["files"]["/etc/kubernetes/manifests/etcd.yaml"]
     assert "rehearsal-no-copy" in [entry.id for entry in judged(recording=recording)]
+
+
+@pytest.mark.parametrize(
+    ("reports", "expected"),
+    [
+        ([{"kind": "read", "text": "9 objects"}], [("backup-verified", "info")]),
+        ([{"kind": "refused", "component": "etcd", "text": "bad page"}], [("backup-not-verified", "blocker")]),
+        ([{"kind": "unreadable", "object": ["v1", "Secret"], "text": "no key"}], [("backup-not-verified", "blocker")]),
+        ([{"kind": "unchecked", "text": "KMS"}], [("rehearsal-unchecked", "info"), ("backup-not-verified", "blocker")]),
+    ],
+)
+def test_a_backup_is_verified_only_if_its_objects_were_read(reports, expected):
+    assert [(item.id, item.severity) for item in verified(Path("b.tar"), "cp-1", reports)] == expected

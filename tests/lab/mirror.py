@@ -4,7 +4,7 @@ import gzip
 import hashlib
 from functools import partial
 
-from bootstrap.artifacts.needs import HELM
+from bootstrap.artifacts.needs import AGE, HELM
 from bootstrap.core.versions import Version
 from tests.knowledge.mirror import UPSTREAM, lay_out
 from tests.lab import images, parts, programs
@@ -63,6 +63,10 @@ def _publish_tools():
 
     publish_containerd("trixie")
     publish_runc(runc, (parts.debs("bookworm", "runc") / "usr/sbin/runc").read_bytes)
+
+    name = f"age-v{AGE}-linux-amd64.tar.gz"
+    program = parts.debs("trixie", "age") / "usr/bin/age"
+    _offer(_asset("FiloSottile/age", AGE, name), lambda: _tgz("age", [program]), f"{name}.sha256")
 
     for etcd in (images.ETCD, *programs.etcd_versions()):
         name = f"etcd-v{etcd}-linux-amd64"

@@ -8,10 +8,12 @@ from bootstrap.core.findings import Severity, finding
 from bootstrap.core.versions import Version
 from bootstrap.model.backup import LocalFile, OpenedBackup
 from bootstrap.probe.host import STATE
-from tests.facts.running import certificate, three_control_planes
+from tests.facts.recording import recorded
+from tests.facts.running import certificate, running, three_control_planes
 
 HAPROXY = "/etc/kubernetes/manifests/kubewright-haproxy.yaml"
 CA = "/etc/kubernetes/pki/ca.crt"
+SAVED = ("admin.conf", "manifests/etcd.yaml", "pki/apiserver.key", "pki/ca.key", "pki/etcd/ca.key", "pki/etcd/peer.crt")
 
 
 def ids(plan):
@@ -58,7 +60,17 @@ def balanced():
     return cluster
 
 
-def backup_of(cluster, **differences):
+def lost_control_plane():
+    """The running cluster's workers, and a bare cp-4."""
+    cluster, bare = running(), json.dumps(recorded("bare").hosts["cp-1"])
+    del cluster.hosts["cp-1"]
+    cluster.hosts["cp-4"] = json.loads(bare.replace("cp-1", "cp-4").replace(".0.11", ".0.14"))
+    cluster.hosts["cp-4"]["time"], cluster.cluster = cluster.hosts["w-1"]["time"], None
+    cluster.edit("[cp-1]", "[cp-4]")
+    return cluster
+
+
+def backup_of(cluster, /, **differences):
     roster, version = cluster.change().roster, Version(1, 33, 4)
     names = [host.name for host in roster.hosts]
     backup = OpenedBackup(
@@ -73,6 +85,8 @@ def backup_of(cluster, **differences):
         control_planes=frozenset(host.name for host in roster.control_planes),
         kubelets=dict.fromkeys(names, version),
         ahead={},
+        files=tuple(f"/etc/kubernetes/{name}" for name in SAVED),
+        static_pods={pod.name: pod for pod in roster.hosts[0].facts.static_pods},
     )
     return replace(backup, **differences)
 

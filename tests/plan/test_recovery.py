@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 
 from bootstrap.core.versions import Version
-from bootstrap.jobs.maintenance import plan_backup, plan_renewal, plan_restore
+from bootstrap.jobs.maintenance import plan_backup, plan_renewal
+from bootstrap.jobs.restore import plan_restore
 from bootstrap.model.roster import KUBELET_CERTIFICATE
 from bootstrap.plan.goals import Backup
 from tests.checks.host_edits import UP, add_static_pod
@@ -144,3 +145,12 @@ def test_a_renewal_needs_the_key_of_a_ca_that_has_not_expired():
     assert blocking(plan_renewal(change_of(cluster))) == ["renewal-ca-expired"]
     cluster.hosts["cp-1"]["paths"].remove("/etc/kubernetes/pki/ca.key")
     assert blocking(plan_renewal(change_of(cluster))) == ["renewal-no-key"]
+
+
+def test_a_scheduled_backup_with_one_hosts_files_is_restored_unless_the_others_have_moved_on():
+    cluster = three_control_planes()
+    saved = backup_of(cluster)
+    saved = replace(saved, archives={"cp-1": saved.archives["cp-1"]})
+    assert step(restore(cluster, saved), "restore").variables["cp-2"]["restore_node"]["archive"] is None
+    cluster.hosts["cp-2"]["api"]["version"] = f"v{UP}"
+    assert [(item.id, item.host) for item in restore(cluster, saved).refusals] == [("restore-host-unknown", "cp-2")]

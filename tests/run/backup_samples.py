@@ -13,7 +13,7 @@ class Sending:
     """A host that hands over its part of a backup. With `cut`, the connection ends after that many characters."""
 
     def __init__(self, content, cut=None):
-        text = f"{hashlib.sha256(content).hexdigest()}  -\n".encode() + base64.encodebytes(content)
+        text = f"{len(content)} {hashlib.sha256(content).hexdigest()}  -\n".encode() + base64.encodebytes(content)
         self._lines = iter(text[:cut].splitlines(keepends=True))
 
     def readline(self, timeout):
@@ -23,10 +23,10 @@ class Sending:
         pass
 
 
-def save_backup(cluster, taken=None, path=None, /, **described):
+def save_backup(cluster, taken=None, path=None, recipients=(), /, **described):
     """A backup of a recording, written as a run writes it. Gives the step's target, and the file."""
     (step,) = (step for step in plan_backup(cluster.change(), Backup(path)).steps if step.backup)
     moment = {"taken": taken.isoformat(timespec="seconds")} if taken else {}
-    order = replace(step.backup, description={**step.backup.description, **moment, **described})
+    order = replace(step.backup, description={**step.backup.description, **moment, **described}, recipients=recipients)
     hosts = {name: SimpleNamespace(start=lambda _: Sending(b"a host's files" * 100)) for name in step.hosts}
     return order, Path(collect(step, order, hosts).file)

@@ -7,10 +7,11 @@ from types import SimpleNamespace
 import pytest
 
 from bootstrap.core.findings import Blocked
-from bootstrap.jobs.maintenance import plan_backup, plan_restore
+from bootstrap.jobs.maintenance import plan_backup
+from bootstrap.jobs.restore import plan_restore
 from bootstrap.plan.goals import Backup
 from bootstrap.probe.host import SERVING
-from bootstrap.run import backups
+from bootstrap.run import backups, open_backup
 from tests.facts.recording import recorded
 from tests.plan.planned import step
 from tests.run.backup_samples import Sending
@@ -34,7 +35,7 @@ def opened(path, content):
     """What a restore would use, or the refusal."""
     path.write_bytes(content)
     try:
-        backup = backups.open_backup(path, path.parents[1])
+        backup = open_backup.open_backup(path, path.parents[1])
     except Blocked as blocked:
         (finding,) = blocked.findings
         return finding
@@ -65,11 +66,11 @@ def test_a_backup_that_is_cut_short_anywhere_is_refused(path):
 
 
 def test_a_newer_format_is_refused_as_that(path, monkeypatch):
-    monkeypatch.setattr(backups, "FORMAT", backups.FORMAT - 1)
+    monkeypatch.setattr(open_backup, "FORMAT", backups.FORMAT - 1)
     assert "a newer Kubewright wrote" in opened(path, path.read_bytes()).message
 
 
-@pytest.mark.parametrize("cut", [0, 68 + 77, 68 + 78])
+@pytest.mark.parametrize("cut", [0, 72 + 77, 72 + 78])
 def test_a_transfer_that_breaks_off_leaves_the_earlier_backup(path, cut):
     before = path.read_bytes()
     with pytest.raises((OSError, ValueError)):
@@ -86,7 +87,7 @@ def test_a_backup_whose_certificates_have_expired_since_blocks_the_restore(tmp_p
         tar.addfile(entry, io.BytesIO(pem))
     monkeypatch.setitem(PARTS, "cp-1", part.getvalue())
     collect(tmp_path / "backup.tar")
-    backup, change = backups.open_backup(tmp_path / "backup.tar", tmp_path), cluster.change()
+    backup, change = open_backup.open_backup(tmp_path / "backup.tar", tmp_path), cluster.change()
     later = replace(change, facts=replace(change.facts, taken=change.facts.taken + timedelta(days=400)))
     assert not plan_restore(change, backup).blocked
     assert [each.id for each in plan_restore(later, backup).findings] == ["backup-certificates-expired"]

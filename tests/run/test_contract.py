@@ -17,10 +17,12 @@ import yaml
 from ansible.module_utils.testing import patch_module_args
 
 from bootstrap.config.spec import Chart, Line, Rendered
-from bootstrap.jobs.maintenance import plan_backup, plan_remove, plan_renewal, plan_reset, plan_restore
+from bootstrap.jobs.maintenance import plan_backup, plan_remove, plan_renewal, plan_reset
+from bootstrap.jobs.restore import plan_bare_restore, plan_restore, plan_verification
+from bootstrap.model.restore_bare import with_bare_control_planes
 from bootstrap.model.roster import KUBELET_CERTIFICATE
 from bootstrap.plan.charts import release_step
-from bootstrap.plan.goals import Backup, Remove
+from bootstrap.plan.goals import Backup, Remove, VerifyBackup
 from bootstrap.plan.rehearsal import rehearsal
 from bootstrap.probe.ssh.inventory import AnsibleAccess
 from bootstrap.run.binding import Binding
@@ -32,7 +34,7 @@ from tests.checks.host_edits import add_document, set_cluster
 from tests.checks.settings_samples import args, say
 from tests.facts.recording import recorded
 from tests.facts.running import certificate
-from tests.plan.planned import backup_of, balanced, note, step_context
+from tests.plan.planned import backup_of, balanced, lost_control_plane, note, step_context
 from tests.plan.test_maintain import planned
 from tests.run.stand_ins import Bundle
 
@@ -50,19 +52,23 @@ def every_step():
     say(edited, "KubeProxyConfiguration", metricsBindAddress="0.0.0.0:10249")
     add_document(edited, f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\ndata: {{a: '{TEMPLATE}'}}")
     files = f"[{{path: /etc/kubernetes/scheduler.yaml, content: '{TEMPLATE}'}}]"
-    set_cluster(edited, f"files: {files}\nsysctls: {{vm.swappiness: 1}}\npackages: [jq]")
+    set_cluster(edited, f"files: {files}\nsysctls: {{vm.swappiness: 1}}\npackages: [jq]\nbackup: {{schedule: daily}}")
     plans = [
         recorded("mixed-bare").plan(),
         edited.plan(),
         cluster.plan("1.34.3", only_workers=frozenset({"w-1"})),
         plan_backup(change, Backup()),
         plan_restore(change, backup_of(cluster)),
+        plan_verification(change, VerifyBackup(Path()), backup_of(cluster)),
         plan_renewal(change),
         planned(cluster, run=f"echo '{TEMPLATE}' \"$A\"", reboot="always"),
         plan_remove(change, Remove("cp-2")),
         plan_reset(change.spec, change.facts, change.roster),
     ]
     yield from ((change, step) for step in rehearsal(cluster.change("1.34.3")))
+    saved = backup_of(recorded("installed"))
+    bare = plan_bare_restore(with_bare_control_planes(lost_control_plane().change(), saved), saved)
+    yield change, next(step for step in bare.steps if step.id == "restore-files")
     rendered = Rendered(Path(__file__), "", "", (), (), {})
     chart = Chart("hi", "apps", "./hi", "", "", None, {"a": TEMPLATE}, Line("cluster.yaml", 1), rendered=rendered)
     charted = replace(change, spec=replace(change.spec, charts=(chart,)))
@@ -82,7 +88,7 @@ def passed(tmp_path_factory):
         vars(binding).update(vars(step_context(change)), nodes={**nodes, "w-3": nodes["w-1"]})
         for given in binding.variables().values():
             routes = bool(given.get("configure", {}).get("routes"))
-            samples.setdefault(step.playbook, {}).setdefault((*given, routes), given)
+            samples.setdefault(step.playbook, {}).setdefault((*given, routes, step.id == "verify"), given)
     words = []
     for playbook, variables in samples.items():
         (work := folder / playbook).mkdir()

@@ -8,7 +8,7 @@ from pathlib import Path
 from bootstrap.probe.host import STATE
 from bootstrap.probe.parse import parse_host
 from bootstrap.run import events
-from bootstrap.run.backups import open_backup
+from bootstrap.run.open_backup import open_backup
 from bootstrap.run.record import past_runs
 from playbooks.module_utils import kw_state
 from tests.facts.recording import recorded

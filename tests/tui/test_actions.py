@@ -57,6 +57,7 @@ async def test_every_other_change_leads_to_its_plan(cluster):
             ("Maintain nodes", Form, "dnf -y upgrade", goals.Maintain(None, "dnf -y upgrade", "if-needed")),
             ("Back up", Form, "b.tar", goals.Backup(Path("b.tar"))),
             ("Restore", Form, "b.tar", goals.Restore(Path("b.tar"))),
+            ("Verify a backup", Form, "b.tar", goals.VerifyBackup(Path("b.tar"))),
             ("Renew certificates", None, "", goals.RenewCertificates()),
             ("Remove a node", Pick, "", goals.Remove("w-2")),
             ("Reset", None, "", goals.Reset()),

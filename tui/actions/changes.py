@@ -1,5 +1,7 @@
 """The actions that change hosts. Each ends at a plan."""
 
+from pathlib import Path
+
 from bootstrap.plan import goals
 from tui.actions.registry import Context, action
 from tui.dialogs.questions import Entry, Form, Pick
@@ -54,8 +56,21 @@ async def backup(context: Context) -> None:
 async def restore(context: Context) -> None:
     """Take the cluster back to a backup"""
     about = "All that has changed in the cluster since the backup is lost."
-    if answers := await context.ask(Form("Restore", about, "Plan it", Entry("Backup", hint="its file"))):
-        context.plan(goals.Restore(typed_path(answers[0])))
+    if chosen := await _ask_for_backup(context, "Restore", about):
+        context.plan(goals.Restore(*chosen))
+
+
+@action("Verify a backup")
+async def verify_backup(context: Context) -> None:
+    """Restore it into a sandbox, and read every object back"""
+    if chosen := await _ask_for_backup(context, "Verify a backup", "The cluster is not changed."):
+        context.plan(goals.VerifyBackup(*chosen))
+
+
+async def _ask_for_backup(context: Context, title: str, about: str) -> tuple[Path, tuple[Path, ...]] | None:
+    entries = Entry("Backup", hint="its file"), Entry("Identity", hint="a private key, if encrypted", optional=True)
+    answers = await context.ask(Form(title, about, "Plan it", *entries))
+    return (typed_path(answers[0]), tuple(map(typed_path, filter(None, answers[1:])))) if answers else None
 
 
 @action("Renew certificates")

@@ -62,6 +62,8 @@ def contents(spec: Spec, request: Request, tags: Mapping[Version, ImageTags]) ->
         names.add(needs.haproxy_image(spec))
     files = {Artifact(name, version, arch) for name, version in request.tools for arch in request.architectures}
     files |= needs.chart_files(spec, request.architectures)
+    if cluster and cluster.backup.schedule and cluster.backup.recipients:
+        files.update(map(needs.age, request.architectures))
     for version, its_tags in tags.items():
         images = needs.release_images(spec.documents.get("ClusterConfiguration", {}), version, its_tags)
         names.update(images.control_plane + images.every_node)

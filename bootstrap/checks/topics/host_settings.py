@@ -32,6 +32,8 @@ def hosts_take_their_settings(change: Change) -> Iterator[Finding]:
             may_come = False
             if not name:
                 what, fix = "install `packages`", "correct the names, or the host's repositories and their lists"
+            elif name.startswith("backup."):
+                what, fix = f"take `{name}`", "correct it in the Cluster document"
             elif name in paths:
                 what, fix = f"write {name}", "choose another path, or make this one writable"
             elif name in now.unloaded:

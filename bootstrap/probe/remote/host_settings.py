@@ -6,16 +6,18 @@ import hashlib
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator, Sequence
 
 from playbooks.module_utils import kw_state
 from playbooks.module_utils.kw_host import attempt, which
 
 
-def main(paths: dict[str, bool], sysctls: list[str], modules: list[str], packages: list[str]) -> dict[str, Any]:
-    """`paths` says of each whether it is a secret, whose text stays on the host."""
+def main(
+    paths: dict[str, bool], sysctls: list[str], modules: list[str], packages: list[str], backup: Sequence[str] = ()
+) -> dict[str, Any]:
+    """`paths` says of each whether it is a secret, whose text stays on the host. `backup`: a schedule and a folder."""
     listed = {path: entry for path, entry in kw_state.load()["files"].items() if entry.get("listed")}
-    refusals: dict[str, str] = {}
+    refusals = dict(_backup_refusals(*backup)) if backup else {}
     files = {}
     for path in {*paths, *listed}:
         nearest = next(above for above in (Path(path), *Path(path).parents) if above.exists())
@@ -31,6 +33,15 @@ def main(paths: dict[str, bool], sysctls: list[str], modules: list[str], package
         "lacks_packages": bool(packages) and _lacks(packages, refusals),
         "refusals": refusals,
     }
+
+
+def _backup_refusals(schedule: str, folder: str) -> Iterator[tuple[str, str]]:
+    done = attempt("systemd-analyze", "calendar", schedule)
+    if done.returncode or "Next elapse: never" in done.stdout:
+        yield "backup.schedule", " ".join((done.stderr or "that time never comes").split())[:400]
+    nearest = next(above for above in (Path(folder), *Path(folder).parents) if above.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        yield "backup.folder", f"{nearest} is read-only, or is no folder"
 
 
 def _file(path: Path, secret: bool) -> tuple[str, int, str | None]:

@@ -34,7 +34,7 @@ FILES = """
 /etc/modules-load.d/*kubewright* /etc/systemd/system/kubewright* /etc/systemd/system/kubelet.service
 /etc/systemd/system/*.service.d/*.conf /etc/systemd/system/containerd.service
 /sys/class/dmi/id/sys_vendor /sys/class/dmi/id/chassis_asset_tag /etc/cloud/templates/hosts.*.tmpl
-/etc/fapolicyd/rules.d/* /etc/kubewright/patches/*
+/etc/fapolicyd/rules.d/* /etc/kubewright/patches/* /var/lib/kubewright/backups.json
 /proc/sys/vm/overcommit_memory /proc/sys/vm/panic_on_oom /proc/sys/kernel/panic /proc/sys/kernel/panic_on_oops
 /proc/sys/kernel/keys/root_max* /proc/sys/fs/inotify/max_user_instances
 """

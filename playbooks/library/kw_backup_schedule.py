@@ -1,0 +1,83 @@
+"""Sets up the timer for this control plane's backups, and takes the first. With no files to write, removes it."""
+
+from __future__ import annotations
+
+import json
+import sys
+import tarfile
+from pathlib import Path
+
+from ..module_utils import kw_scheduled_backup, kw_state
+from ..module_utils.kw_etcd import unpack_programs
+from ..module_utils.kw_host import Failure, attempt, change, log, read, relabel, remove, which, write
+from ..module_utils.kw_inputs import BackupSchedule
+from ..module_utils.kw_module import serve
+from ..module_utils.kw_operations import Operation
+from ..module_utils.kw_scheduled_backup import CODE, PROGRAMS, RECORD, SETTINGS, UNIT
+
+UNITS = Path("/etc/systemd/system")
+SERVICE = """\
+# Written by Kubewright.
+[Unit]
+Description=Kubewright's backup of this control plane
+
+[Service]
+Type=oneshot
+Environment=PYTHONPATH={code}
+ExecStart={python} -BSm {module}
+TimeoutStartSec=2h
+Nice=10
+"""
+
+
+def backup_schedule(task: BackupSchedule) -> None:
+    with kw_state.editing() as state:
+        kw_state.begin(state, Operation.BACKUP_SCHEDULE)
+    attempt("systemctl", "disable", "--now", f"{UNIT}.timer")
+    attempt("systemctl", "stop", f"{UNIT}.service")
+    if task.etcd_tools:
+        _install(task, task.etcd_tools)
+        _start()
+    else:
+        for path in (*UNITS.glob(f"{UNIT}.*"), SETTINGS, PROGRAMS, RECORD):
+            remove(path)
+        change("systemctl", "daemon-reload")
+    with kw_state.editing() as state:
+        kw_state.drop(state, Operation.BACKUP_SCHEDULE)
+
+
+def _install(task: BackupSchedule, etcd_tools: str) -> None:
+    unpack_programs(etcd_tools, PROGRAMS)
+    if task.age:
+        with tarfile.open(task.age) as tar:
+            program = tar.extractfile("age/age")
+            assert program
+            write(PROGRAMS / "age", program.read(), 0o755)
+    # The archive that Ansible runs this module from. It holds code alone, and none of a task's input.
+    module = kw_scheduled_backup.__name__
+    write(CODE, Path(kw_scheduled_backup.__file__).parents[module.count(".")].read_bytes())
+    # A path with the minor in it would not outlive an upgrade of the distribution.
+    usual = which("python3")
+    python = usual if usual and Path(usual).samefile(sys.executable) else sys.executable
+    service = (str(UNITS / f"{UNIT}.service"), SERVICE.format(code=CODE, python=python, module=module))
+    for path, text in (service, *((file.path, file.content) for file in task.files)):
+        with kw_state.editing() as state:
+            kw_state.claim(state, Path(path), text)
+        write(Path(path), text)
+        relabel([path])
+        log.append(f"wrote {path}")
+
+
+def _start() -> None:
+    change("systemctl", "daemon-reload")
+    failed = attempt("systemctl", "start", f"{UNIT}.service", timeout=7200).returncode
+    change("systemctl", "enable", "--now", f"{UNIT}.timer")
+    if failed:
+        log.extend(attempt("journalctl", f"--unit={UNIT}", "--lines=30", "--output=cat").stdout.splitlines())
+        error = json.loads(read(RECORD))["error"] if RECORD.exists() else None
+        raise Failure(f"the first scheduled backup failed: {error or f'see journalctl -u {UNIT}'}")
+    log.append(f"wrote {json.loads(read(RECORD))['backups'][-1]['file']}")
+
+
+if __name__ == "__main__":
+    serve(BackupSchedule, backup_schedule)
