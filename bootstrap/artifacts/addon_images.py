@@ -11,15 +11,17 @@ from bootstrap.artifacts.image_mentions import Mention, mentions_in
 from bootstrap.artifacts.needs import Image, place_of, workload_images
 from bootstrap.artifacts.references import Reference
 from bootstrap.artifacts.source import Source
+from bootstrap.artifacts.started_images import started_images
 from bootstrap.config.spec import Spec
 from bootstrap.core.architectures import ARCHITECTURES
 from bootstrap.core.findings import Finding, finding
 from bootstrap.core.memo import once_each
+from bootstrap.knowledge.started_images import CALICO_OPERATOR
 
 # Another host is asked only if a pod template uses it, or the text is called an image or has a digest.
 _PUBLIC_REGISTRIES = ("docker.io", "gcr.io", "ghcr.io", "k8s.gcr.io", "public.ecr.aws", "quay.io", "registry.k8s.io")
 # Operators whose images are compiled into them, each with one of those.
-_BUILT_IN = {"tigera/operator": "calico/node"}
+_BUILT_IN = {CALICO_OPERATOR: "calico/node"}
 
 
 class Origin(NamedTuple):
@@ -45,11 +47,16 @@ class AddonImages:
 def addon_images(spec: Spec) -> AddonImages:
     required = set(map(Reference.parse, workload_images(spec)))
     mentions = [(mention, place_of(addon)) for addon in spec.objects for mention in mentions_in(addon.data)]
+    started = [(mention, place_of(addon)) for mention, addon in started_images(spec)]
     named: dict[str, Origin] = {}
-    for mention, place in mentions:
+    for mention, place in (*mentions, *started):
         if mention.reference not in required and _is_image(mention, required):
             named.setdefault(str(mention.reference), Origin(mention.key, place))
     known = required | set(map(Reference.parse, named))
+    # An Installation may move them to another folder, and give their names a prefix.
+    known |= {
+        Reference.parse(_BUILT_IN[CALICO_OPERATOR]) for _, place in started if place["object"].kind == "Installation"
+    }
     doubts = {mention.text: doubt for mention, place in reversed(mentions) for doubt in _doubts(mention, known, place)}
     return AddonImages(named, [doubts[text] for text in sorted(doubts)])
 

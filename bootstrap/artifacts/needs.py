@@ -239,7 +239,7 @@ def workload_images(spec: Spec) -> tuple[str, ...]:
     names = {image_name(text, **spec.at("Cluster", "extraImages", index)) for index, text in enumerate(extra)}
     for addon in spec.objects:
         if addon.ref.kind != "CustomResourceDefinition":
-            names.update(image_name(text, **place_of(addon)) for text in _images_in(addon.data))
+            names.update(image_name(text, **place_of(addon)) for text in images_in(addon.data))
     return tuple(sorted(names))
 
 
@@ -247,17 +247,17 @@ def place_of(addon: Addon) -> dict[str, Any]:
     return addon.at() | {"object": addon.ref}
 
 
-def _images_in(value: Any, key: str = "") -> Iterator[str]:
+def images_in(value: Any, key: str = "") -> Iterator[str]:
     """Pod templates sit at any depth, in custom resources too."""
     if isinstance(value, list):
         for item in value:
-            yield from _images_in(item, key)
+            yield from images_in(item, key)
     elif isinstance(value, Mapping):
         field = {"containers": "image", "initContainers": "image", "image": "reference"}.get(key)
         if field and isinstance(value.get(field), str):
             yield value[field]
         for inner, item in value.items():
-            yield from _images_in(item, inner)
+            yield from images_in(item, inner)
 
 
 def _pinned(spec: Spec) -> Versions:

@@ -87,6 +87,46 @@ def test_other_text_is_neither_an_image_nor_a_doubt():
     assert (images.named, images.doubts) == ({}, [])
 
 
+def started_by(image, *others, **installation):
+    pod = {"template": {"spec": {"containers": [{"image": image}]}}}
+    documents = [("apps/v1", "Deployment", pod), ("operator.tigera.io/v1", "Installation", installation)]
+    documents += [("operator.tigera.io/v1", kind, {}) for kind in others]
+    items = (
+        {"apiVersion": api, "kind": kind, "metadata": {"name": "a"}, "spec": spec} for api, kind, spec in documents
+    )
+    Path("cluster.yaml").write_text(CLUSTER + "".join(f"---\n{json.dumps(item)}\n" for item in items))
+    return addon_images(load_spec(Path("cluster.yaml")))
+
+
+@pytest.mark.parametrize(
+    ("tag", "installation", "form"),
+    [
+        ("v1.40.15", {}, "quay.io/calico/{}:v3.31.7"),
+        ("v1.38.0", {"registry": "UseDefault"}, "docker.io/calico/{}:v3.30.0"),
+        ("v1.42.3", {"registry": "b.test/", "imagePath": "net", "imagePrefix": "c-"}, "b.test/net/c-{}:v3.32.1"),
+    ],
+)
+def test_calicos_images_follow_from_its_operator_and_its_resources(tag, installation, form):
+    off = {"flexVolumePath": "None", "kubeletVolumePluginPath": "None"}
+    images = started_by(f"quay.io/tigera/operator:{tag}", "APIServer", **installation, **off)
+    wanted = {form.format(name) for name in ("node", "cni", "typha", "kube-controllers", "apiserver")}
+    assert (set(images.named), images.doubts) == (wanted, [])
+
+
+@pytest.mark.parametrize(
+    ("tag", "others", "installation"),
+    [("v1.99.0", [], {}), ("v1.42.3", ["ImageSet"], {}), ("v1.42.3", [], {"fipsMode": "Enabled"})],
+)
+def test_calicos_images_are_not_guessed(tag, others, installation):
+    images = started_by(f"quay.io/tigera/operator:{tag}", *others, **installation)
+    assert not images.named and "starts images that no document names" in images.doubts[0].message
+
+
+def test_longhorns_cli_comes_with_its_manager():
+    assert list(started_by("b.test/lh/longhorn-manager:v1.9.0").named) == ["b.test/lh/longhorn-cli:v1.9.0"]
+    assert not started_by("b.test/lh/longhorn-manager:v1.6.4").named
+
+
 def test_a_secret_is_not_read():
     assert not images_in({"image": "b.test/db:2"}, "Secret").named
 
