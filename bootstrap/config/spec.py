@@ -12,6 +12,7 @@ from bootstrap.core.versions import Version
 from bootstrap.core.yaml_nodes import KeyPath
 
 ETCD_TAG = ("ClusterConfiguration", "etcd", "local", "imageTag")
+POD_SUBNET = "10.244.0.0/16"
 
 
 class Line(NamedTuple):
@@ -238,7 +239,7 @@ class Spec:
     @property
     def pod_subnet(self) -> str | None:
         routed = self.declared_cluster is not None and self.declared_cluster.network == "routed"
-        default = "10.244.0.0/16" if routed else None
+        default = POD_SUBNET if routed else None
         subnet: str | None = self.get("ClusterConfiguration", "networking", "podSubnet", default=default)
         return subnet and _without_host_bits(subnet)
 

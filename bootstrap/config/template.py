@@ -6,13 +6,18 @@ from typing import Any
 
 from bootstrap.config.dump import inline
 from bootstrap.config.kinds import V1BETA4
+from bootstrap.config.network_charts import network_documents
+from bootstrap.config.spec import POD_SUBNET
 from bootstrap.core.versions import Version
+from bootstrap.knowledge.behaviours import INSTALLED
+from bootstrap.knowledge.network_charts import NETWORK_CHARTS
 
 Hosts = Sequence[str | Mapping[str, Any]]
 
 _NETWORKS = {
     "routed": "Plain routes between the nodes, which must share one subnet. For another CNI: none.",
-    "none": "Add your CNI's manifests at the end of this file, each after a --- line.",
+    "none": "Add your CNI's chart or manifests at the end of this file, each after a --- line.",
+    **dict.fromkeys(NETWORK_CHARTS, "The pod network is the Chart below."),
 }
 
 
@@ -28,9 +33,14 @@ def new_config(
     network: str = "routed",
     pod_subnet: str | None = None,
 ) -> str:
-    """The values are quoted but not checked: read the result with `read_spec`."""
+    """The values are quoted but not checked: read the result with `read_spec`. A network's chart needs `version`."""
     tag = version.tag if isinstance(version, Version) else version
     login = {**(ssh or {}), **({"user": ssh_user} if ssh_user else {})}
+    charts: list[str] = []
+    if network in NETWORK_CHARTS:
+        pod_subnet, hosts = pod_subnet or POD_SUBNET, len(control_planes) + len(workers)
+        minor = version.branch if isinstance(version, Version) else INSTALLED.first
+        charts += network_documents(network, minor, cluster=name, pod_subnet=pod_subnet, hosts=hosts)
     return "\n".join(
         [
             "# Check with `kubewright validate`, then see the plan with `kubewright apply --dry-run`.",
@@ -43,7 +53,7 @@ def new_config(
             *_hosts("controlPlanes", control_planes),
             *_hosts("workers", workers),
             *([f"# {_NETWORKS[network]}"] if network in _NETWORKS else []),
-            f"network: {inline(network)}",
+            f"network: {inline('none' if charts else network)}",
             "# With a bundle from `kubewright bundle create`, nothing is downloaded.",
             f"bundle: {inline(str(bundle))}" if bundle else "# bundle: ./bundle.tar",
             "---",
@@ -54,6 +64,8 @@ def new_config(
             if tag
             else "# kubernetesVersion is left out, so it is chosen at install.",
             *(["networking:", f"  podSubnet: {inline(pod_subnet)}"] if pod_subnet else []),
+            *(["# Cilium does kube-proxy's work.", "proxy:", "  disabled: true"] if network == "cilium" else []),
+            *charts,
             "",
         ]
     )

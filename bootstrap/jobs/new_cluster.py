@@ -126,13 +126,14 @@ def check_hosts(
 
 
 def _problems(spec: Spec, facts: Facts, connections: Connections, knowledge: Knowledge) -> list[Finding]:
-    """The version is yet to be chosen, so what only the newest release refuses is a warning."""
+    """The version and the network are yet to be chosen, so what only the newest release or `routed` refuses warns."""
     tags = knowledge.all_image_tags()
     ends = max(version for version in tags if version.branch == INSTALLED.first), max(tags)
     roster, supplies = make_roster(spec, facts), Supplies(False, {version: tags[version] for version in ends})
     oldest = Change(spec, facts, roster, knowledge, supplies, ends[0])
     oldest = replace(oldest, facts=replace(facts, port_checks=check_ports(connections, ports_to_check(oldest))))
     always = {(item.id, item.host) for item in run_checks(oldest) if item.severity is Severity.BLOCKER}
+    always -= {key for key in always if key[0].startswith("routed-")}
     return [
         *unplannable(oldest),
         *(

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date
 
+from bootstrap.checks.config.pod_network import network_chart_findings
 from bootstrap.checks.config.validate import check_spec, version_file
 from bootstrap.config.cluster import Mirrors
 from bootstrap.config.recipients import recipients_of
@@ -21,6 +22,7 @@ def findings_without_hosts(
     waivable = [
         *spec.findings,
         *check_spec(spec, spec.version, knowledge, date.today()),
+        *network_chart_findings(spec),
         *_missing_files(spec),
         *_lacking_secrets(spec),
         *_faulty_recipients(spec),

@@ -7,6 +7,7 @@ from bootstrap.cli.main import run
 from bootstrap.config.load import load_spec
 from bootstrap.core.versions import Minor, Version
 from bootstrap.knowledge.base import load_knowledge
+from bootstrap.knowledge.network_charts import NETWORK_CHARTS
 
 FILE = Path("cluster.yaml")
 
@@ -65,7 +66,10 @@ def test_a_file_is_overwritten_only_by_force(capsys):
         (["--control-plane", ""], "one host or more"),
         (["--kubernetes-version", "new"], "full version"),
         (["--kubernetes-version", "1.28"], "installs need 1.31"),
-        (["--network", "calico"], "routed, none"),
+        (["--network", "weave"], "routed, flannel, calico, cilium, none"),
+        (["--network", "calico", "--bundle", "b.tar"], "add --kubernetes-version"),
+        (["--network", "calico", "--kubernetes-version", "new"], "full version"),
+        (["--network", "flannel", "--pod-subnet", "a\n---\nb: c"], "podSubnet"),
         (["--pod-subnet", "10.96.0.0/16"], "overlaps"),
     ],
 )
@@ -80,6 +84,77 @@ def test_a_mistyped_address_is_not_taken_for_a_name(address, capsys):
     assert run(["init", "--control-plane", address]) == 2
     assert "valid IP" in " ".join(capsys.readouterr().err.replace("│", "").split())
     assert not FILE.exists()
+
+
+def written(capsys, *flags):
+    """The file, and what `init` found."""
+    assert run(["init", "--force", "-o", "json", *flags]) == 0
+    findings = {finding["id"]: finding for finding in json.loads(capsys.readouterr().out)["findings"]}
+    assert run(["validate"]) == 0
+    capsys.readouterr()
+    return load_spec(FILE), findings
+
+
+@pytest.mark.parametrize("minor", [None, "1.31", "1.33", "1.35"])
+@pytest.mark.parametrize("network", NETWORK_CHARTS)
+def test_a_network_is_its_chart_at_a_version_that_supports_the_release(network, minor, capsys):
+    spec, findings = written(capsys, "--network", network, *(["--kubernetes-version", minor] if minor else []))
+    chart, known = spec.charts[-1], NETWORK_CHARTS[network]
+    assert (spec.cluster.network, spec.pod_subnet, chart.chart) == ("none", "10.244.0.0/16", known.chart)
+    assert not known.table or known.table.row_of(Version.parse(chart.version)).supports(spec.version.branch)
+    assert not [id for id in findings if id.startswith(("addon-", "routed-"))]
+    assert spec.installs("kube-proxy") == (network != "cilium")
+
+
+def test_each_chart_gets_the_clusters_ranges_and_cilium_its_endpoint(capsys):
+    flags = ("--name", "007", "--pod-subnet", "10.32.0.0/16,fd00:32::/56", "--network")
+    flannel, calico, cilium = (written(capsys, *flags, name)[0] for name in ("flannel", "calico", "cilium"))
+    assert flannel.charts[0].values == {"podCidr": "10.32.0.0/16", "podCidrv6": "fd00:32::/56"}
+    pools = calico.charts[-1].values["installation"]["calicoNetwork"]["ipPools"]
+    assert [pool["cidr"] for pool in pools] == ["10.32.0.0/16", "fd00:32::/56"]
+    values = cilium.charts[0].values
+    assert f"{values['k8sServiceHost']}:{values['k8sServicePort']}" == cilium.endpoint
+    assert (values["ipv6"], values["operator"]) == ({"enabled": True}, {"replicas": 1})
+    assert "operator" not in written(capsys, "--network", "cilium", "--worker", "w-1")[0].charts[0].values
+
+
+@pytest.mark.parametrize(("minor", "names"), [("1.35", ["calico"]), ("1.36", ["calico-crds", "calico"])])
+def test_calicos_crds_come_first_where_they_are_a_chart_of_their_own(minor, names, capsys):
+    spec, _ = written(capsys, "--network", "calico", "--kubernetes-version", minor)
+    assert [chart.name for chart in spec.charts] == names
+
+
+@pytest.mark.parametrize(("network", "id"), [("calico", "addon-unsupported"), ("cilium", "addon-support-unknown")])
+def test_a_release_beyond_the_table_gets_the_newest_chart_and_a_finding(network, id, capsys):
+    spec, findings = written(capsys, "--network", network, "--kubernetes-version", "1.99.0")
+    assert spec.charts[-1].version == max(NETWORK_CHARTS[network].versions, key=Version.parse)
+    assert "1.99" in findings[id]["message"]
+
+
+def test_validate_names_a_chart_that_fits_once_the_release_is_edited(capsys):
+    spec, _ = written(capsys, "--network", "cilium", "--kubernetes-version", "1.31")
+    FILE.write_text(FILE.read_text().replace(spec.version.tag, "v1.35.0"))
+    assert run(["validate"]) == 0
+    assert "use version 1.19" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("flags", "ids"),
+    [
+        ("--control-plane 192.0.2.1 --worker 192.0.2.2,w-1", []),
+        ("--control-plane 192.0.2.1 --worker 198.51.100.2", ["routed-needs-one-subnet"]),
+        ("--control-plane 2001:db8::1", ["routed-needs-one-subnet"]),
+        ("--pod-subnet 10.32.0.0/16,fd00:32::/56", ["routed-needs-ipv4"]),
+        ("--control-plane 192.0.2.1 --worker 198.51.100.2 --network flannel", []),
+    ],
+)
+def test_routed_is_doubted_where_the_flags_speak_against_it(flags, ids, capsys):
+    assert [id for id in written(capsys, *flags.split())[1] if id.startswith("routed-")] == ids
+
+
+def test_the_output_says_what_routed_cannot_do(capsys):
+    assert run(["init"]) == 0
+    assert "does not enforce NetworkPolicy" in capsys.readouterr().out
 
 
 KUBESPRAY = """

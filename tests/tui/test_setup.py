@@ -49,6 +49,22 @@ async def test_from_typed_hosts_to_a_saved_file_and_its_plan(bare):
     assert not bare.ran
 
 
+async def test_the_chosen_network_is_written_as_its_chart_for_the_chosen_version(bare):
+    Path("k8s-1.34.3.tar").touch()
+    async with opened() as operator:
+        hosts = await operator.on(HostsPage)
+        await operator.fill("cp-1")
+        await operator.until(lambda: hosts.seen)
+        await operator.press("enter")
+        page = await operator.on(ClusterPage, lambda page: page.choices)
+        await operator.press("tab", "tab", "enter", "down", "down", "enter", "tab", "tab", "G")
+        spec = page.chosen().spec()
+        await operator.press("enter")
+        await operator.on(ReviewPage)
+    assert (spec.cluster.network, spec.version.tag) == ("none", "v1.33.4")
+    assert [(chart.chart, chart.version) for chart in spec.charts] == [("tigera-operator", "v3.31.7")]
+
+
 async def test_hosts_are_probed_through_the_bastion_which_the_file_then_names(bare, monkeypatch):
     jumps, gather = [], new_cluster.gather_host_facts
 
@@ -96,6 +112,18 @@ async def test_a_hosts_problems_show_before_any_file_exists(bare):
         ]
         assert any("cgroup" in problem.id for problem in page.seen["cp-1"].findings)
         await operator.sees("✗ blocker")
+
+
+async def test_a_second_subnet_only_warns_while_the_network_is_still_to_be_chosen(bare):
+    commands = bare.recording.hosts["w-1"]["commands"]
+    for name in ("addresses", "routes"):
+        commands[name] = commands[name].replace("10.77.0.", "10.78.0.")
+    async with opened() as operator:
+        page = await operator.on(HostsPage)
+        await operator.fill("cp-1,w-1")
+        await operator.until(lambda: len(page.seen) == 2)
+    severities = {problem.id: problem.severity for problem in page.seen["w-1"].findings}
+    assert severities["routed-needs-one-subnet"] == "warning"
 
 
 async def test_host_keys_and_passwords_are_asked_for_in_place(bare):

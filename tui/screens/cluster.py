@@ -10,6 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.widgets import Input, Select, Static
 
+from bootstrap.config.spec import POD_SUBNET
 from bootstrap.core.findings import Blocked
 from bootstrap.jobs.new_cluster import Draft
 from bootstrap.jobs.version_choices import VersionChoice, VersionChoices, bundles_in, install_choices
@@ -21,7 +22,13 @@ from tui.text import MUTED, faults, plain
 from tui.widgets.table import Table
 from tui.widgets.version_choices import VERSION_COLUMNS
 
-_NETWORKS = (("routed: plain routes, for hosts on one subnet", "routed"), ("none: I add a CNI's manifests", "none"))
+_NETWORKS = (
+    ("routed: one IPv4 subnet, no NetworkPolicy", "routed"),
+    ("flannel: any subnets, no NetworkPolicy", "flannel"),
+    ("calico: any subnets, with NetworkPolicy", "calico"),
+    ("cilium: likewise, and in place of kube-proxy", "cilium"),
+    ("none: I add a CNI's chart or manifests", "none"),
+)
 
 
 class ClusterPage(Page):
@@ -53,7 +60,10 @@ class ClusterPage(Page):
             yield field("Name", Input(draft.name, id="name", compact=True))
             yield field("Bundle", Input(bundle, "none: download what is needed", id="bundle", compact=True))
             yield field("Network", Select(_NETWORKS, value=draft.network, allow_blank=False, compact=True))
-            yield field("Pod range", Input(draft.pod_subnet, "10.244.0.0/16 if routed", id="range", compact=True))
+            yield field(
+                "Pod range",
+                Input(draft.pod_subnet, f"{POD_SUBNET}, unless the network is none", id="range", compact=True),
+            )
             yield Static(classes="fault")
         with Vertical(classes="pane") as pane:
             pane.border_title = "Version"

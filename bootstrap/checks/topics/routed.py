@@ -11,7 +11,7 @@ from bootstrap.model.affected_hosts import in_cluster
 from bootstrap.model.change import Change
 from bootstrap.model.roster import Host
 
-OWN_CNI = "bring a CNI as add-on documents, and set `network: none` in the Cluster document"
+OWN_CNI = "set `network: none` in the Cluster document and add a CNI, as `kubewright init --network flannel` does"
 CONFLIST = "/etc/cni/net.d/10-kubewright.conflist"
 # What a cloud writes into its machines' firmware. Azure has only its asset tag, as Hyper-V's vendor is the same.
 CLOUDS = {
