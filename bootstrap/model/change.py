@@ -8,11 +8,12 @@ from typing import Any
 
 from bootstrap.artifacts.needs import Image, ReleaseImages, haproxy_image, release_images, workload_images
 from bootstrap.config.kubeadm import cluster_configuration
-from bootstrap.config.spec import Chart, Spec
+from bootstrap.config.spec import Addon, Chart, Spec
 from bootstrap.core.versions import Version
 from bootstrap.knowledge.base import ImageTags, Knowledge
 from bootstrap.model import upgraded_facts
 from bootstrap.model.drift import Drift
+from bootstrap.model.network_first import with_network_first
 from bootstrap.model.pod_network import PodNetwork, pod_network
 from bootstrap.model.releases import Release, is_current
 from bootstrap.model.roster import Host, Roster, Standing
@@ -60,8 +61,14 @@ class Change:
     drift: Drift = field(default_factory=Drift)
 
     @cached_property
+    def in_sequence(self) -> list[list[Addon] | Chart]:
+        """The file's order, but for a pod network that is not up yet."""
+        up = any(host.node and host.node.ready for host in self.roster.members)
+        return (self.spec if up else with_network_first(self.spec)).in_sequence
+
+    @cached_property
     def pending_charts(self) -> list[Chart]:
-        rendered = (chart for chart in self.spec.charts if chart.rendered)
+        rendered = (part for part in self.in_sequence if isinstance(part, Chart) and part.rendered)
         return [chart for chart in rendered if not is_current(chart, self.releases.get(str(chart)))]
 
     @property

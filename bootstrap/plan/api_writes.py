@@ -163,7 +163,7 @@ def _addons(change: Change) -> Iterator[Request]:
     record, changed = objects.new_record(change), objects.addons_changed(change)
     for repair in objects.repairs(change):
         yield Request("apply", repair.ref, "put it back", repair.body, manager=repair.manager, **repair.place)
-    for part in change.spec.in_sequence:
+    for part in change.in_sequence:
         if not isinstance(part, list):
             yield from release_writes(change, part) if part in change.pending_charts else ()
         elif changed:

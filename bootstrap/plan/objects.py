@@ -30,7 +30,7 @@ RECORD = "kubewright"
 def apply_objects(change: Change) -> Iterator[Step]:
     commands = [KubectlCommand(words) for host in change.roster.hosts for words in node_edit(host).commands()]
     details = [" ".join(command.words) for command in commands]
-    record, parts = new_record(change), change.spec.in_sequence
+    record, parts = new_record(change), change.in_sequence
     address = change.spec.cluster.control_planes[0].address
     changed, pruning = addons_changed(change), list(_prune(change, address))
     for repair in repairs(change):

@@ -3,17 +3,13 @@
 import base64
 import gzip
 import json
-import shutil
-import subprocess
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 from bootstrap.artifacts.bundle.manifest import Request as BundleRequest
 from bootstrap.artifacts.bundle.source import BundleSource
 from bootstrap.artifacts.charts import with_charts_rendered
-from bootstrap.artifacts.needs import HELM, OWN_ARCH
 from bootstrap.artifacts.online import OnlineSource
 from bootstrap.checks.chart_owners import owner_findings
 from bootstrap.config.dump import dump
@@ -28,40 +24,12 @@ from bootstrap.model.releases import DIGEST, differences, is_current
 from bootstrap.plan.api_writes import api_writes
 from bootstrap.plan.goals import Apply
 from bootstrap.probe.api_requests import Answer, Request
-from tests.artifacts.upstream import Upstream, sha256
 from tests.facts.running import three_control_planes
-from tests.lab.images import tarred
 
-SAMPLE, VERSION = Path(__file__).with_name("sample"), Version(1, 33, 4)
+VERSION = Version(1, 33, 4)
 HEAD = "---\napiVersion: kubewright/v1\nkind: Chart\nname: hi\nnamespace: apps\n"
 FOLDER = f"{HEAD}chart: ./sample\n"
 ADDON = "---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {}}}}}\n"
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    site, folder = Upstream(), tmp_path_factory.mktemp("site")
-    launcher = f'#!/bin/sh\nexec {shutil.which("helm")} "$@"\n'.encode()
-    for arch in {"amd64", OWN_ARCH}:
-        path = f"/helm/helm-v{HELM}-linux-{arch}.tar.gz"
-        site.files[path] = gzip.compress(tarred({f"linux-{arch}/helm": launcher}))
-        site.files[f"{path}.sha256sum"] = sha256(site.files[path]).encode()
-    subprocess.run(["helm", "package", SAMPLE], cwd=folder, check=True)
-    subprocess.run(["helm", "repo", "index", "."], cwd=folder, check=True)
-    site.files |= {f"/charts/{file.name}": file.read_bytes() for file in folder.iterdir()}
-    archive = site.files["/charts/sample-1.0.0.tgz"]
-    layer = {"mediaType": "application/vnd.cncf.helm.chart.content.v1.tar+gzip", "size": len(archive)}
-    layer["digest"] = f"sha256:{sha256(archive)}"
-    site.files["/v2/charts/sample/manifests/1.0.0"] = json.dumps({"layers": [layer]}).encode()
-    site.files[f"/v2/charts/sample/blobs/{layer['digest']}"] = archive
-    yield site
-    site.close()
-
-
-@pytest.fixture
-def config(site, tmp_path):
-    shutil.copytree(SAMPLE, tmp_path / "sample")
-    return lambda rest: site.write_config(tmp_path / "cluster.yaml", rest=rest, mirrors=f"  helm: {site.url}/helm")
 
 
 def rendered(path, version=VERSION):

@@ -73,12 +73,20 @@ def test_a_reject_rule_is_read_where_a_knock_cannot_show_it(rules, closed):
     assert [finding.fix for finding in bare.findings(id="port-closed")] == [fix] * closed
 
 
-def test_a_cnis_closed_port_warns():
+def test_a_cnis_ports_are_opened_in_firewalld_and_ufw_and_warned_of_elsewhere():
     bare = recorded("bare")
-    set_cluster(bare, "network: none\nextraImages: [ghcr.io/flannel-io/flannel:v0.27.0]")
+    set_cluster(bare, "network: none\nextraImages: [quay.io/tigera/operator:v1.40.0]")
+    bare.hosts["cp-1"]["commands"] |= {"ufw": "Status: active\n", "iptables": "-P INPUT DROP\n"}
     bare.hosts["w-1"]["firewalld"] = FIREWALLD
-    bare.hosts["w-2"]["commands"]["iptables"] = "-P INPUT DROP\n-A INPUT -p tcp -j ACCEPT\n"
-    assert seen(bare, "cni-port-closed") == [("warning", "w-1"), ("warning", "w-2")]
+    bare.hosts["w-2"]["commands"]["iptables"] = "-P INPUT DROP\n-A INPUT -p ipencap -j ACCEPT\n"
+    assert sorted((finding.host, finding.fix) for finding in bare.findings(id="cni-port-closed")) == [
+        ("cp-1", "ufw allow from ADDRESS, for each other node"),
+        ("w-2", "iptables --insert INPUT --protocol tcp --dport 179 --jump ACCEPT"),
+        ("w-2", "iptables --insert INPUT --protocol tcp --dport 5473 --jump ACCEPT"),
+    ]
+    details = next(step for step in bare.plan().steps if step.id == "prepare").details
+    assert all(f"ufw allow {port}/tcp" in str(details["cp-1"]) for port in (179, 5473, "30000:32767"))
+    assert all(f"--add-{rule}" in str(details["w-1"]) for rule in ("port=179/tcp", "port=5473/tcp", "protocol=4"))
 
 
 def test_knocks_that_were_not_tried_are_not_taken_for_open():

@@ -7,6 +7,7 @@ import yaml
 
 from bootstrap.checks import proof
 from bootstrap.jobs.api_dry_run import try_api_writes
+from bootstrap.model.network_plugins import Needs
 from bootstrap.probe.api_requests import Answer
 from tests.checks.host_edits import set_cluster
 from tests.facts.api_scenarios import item
@@ -25,7 +26,7 @@ DENY = policy(policyTypes=["Ingress", "Egress"])
 
 def findings(*policies, plugin="calico", in_file=(), others=(), pods=3):
     change = running().change()
-    vars(change)["network"] = replace(change.network, routed=plugin == "routed", plugins=frozenset([plugin]))
+    vars(change)["network"] = replace(change.network, routed=plugin == "routed", needs={plugin: Needs((), ())})
     answers = {proof.POLICIES: Answer(200, items=policies), proof.OTHER_POLICIES[0]: Answer(200, items=others)}
     return list(proof.network_policies_let_it_through(change, answers, in_file, pods, 8080))
 

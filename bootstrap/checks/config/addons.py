@@ -1,8 +1,6 @@
 """Add-ons that the cluster in the file would not serve, or whose pod network does not match it."""
 
-import json
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from ipaddress import ip_network
 from typing import Any
 
@@ -15,6 +13,7 @@ from bootstrap.core.findings import Finding, ObjectRef, finding
 from bootstrap.core.versions import Minor
 from bootstrap.knowledge import behaviours
 from bootstrap.knowledge.base import Knowledge
+from bootstrap.model.network_plugins import calico_pools, field, flannel_config
 
 _TURNED_OFF = "it is turned off"
 
@@ -24,18 +23,12 @@ def _objects(spec: Spec) -> Iterator[tuple[Addon, ObjectRef, Mapping[str, Any]]]
         is_list = addon.ref.kind.endswith("List") and isinstance(addon.data.get("items"), list)
         for data in addon.data["items"] if is_list else [addon.data]:
             names = [
-                _get(data, *path)
+                field(data, *path)
                 for path in (["apiVersion"], ["kind"], ["metadata", "namespace"], ["metadata", "name"])
             ]
             api_version, kind, namespace, name = (text if isinstance(text, str) else None for text in names)
             if api_version and kind:
                 yield addon, ObjectRef(api_version, kind, namespace, name), data
-
-
-def _get(data: Any, *path: str) -> Any:
-    for key in path:
-        data = data.get(key) if isinstance(data, Mapping) else None
-    return data
 
 
 def _place(addon: Addon, ref: ObjectRef, text: str) -> dict[str, Any]:
@@ -47,7 +40,7 @@ def _place(addon: Addon, ref: ObjectRef, text: str) -> dict[str, Any]:
 def addon_api_findings(spec: Spec, minor: Minor, knowledge: Knowledge) -> Iterator[Finding]:
     """`scan` reports the APIs that are removed. These are the ones that are not there yet, or are turned off."""
     objects = list(_objects(spec))
-    custom = {str(_get(data, "spec", "group")) for _, ref, data in objects if ref.kind == "CustomResourceDefinition"}
+    custom = {str(field(data, "spec", "group")) for _, ref, data in objects if ref.kind == "CustomResourceDefinition"}
     built_in = knowledge.built_in_groups() - custom
     for addon, ref, _ in objects:
         if ref.group in built_in and (fault := _not_served(spec, ref, minor, knowledge)):
@@ -101,17 +94,14 @@ def cni_range_findings(spec: Spec) -> Iterator[Finding]:
 
 
 def _calico_pools(ref: ObjectRef, data: Mapping[str, Any]) -> list[str]:
-    pools = _get(data, "spec", "calicoNetwork", "ipPools")
-    if (ref.group, ref.kind) != ("operator.tigera.io", "Installation") or not isinstance(pools, list):
+    if (ref.group, ref.kind) != ("operator.tigera.io", "Installation"):
         return []
-    # A pool for load balancers' addresses gives none to pods.
-    return _ranges([_get(pool, "cidr") for pool in pools if _get(pool, "allowedUses") != ["LoadBalancer"]])
+    return _ranges([field(pool, "cidr") for pool in calico_pools(data.get("spec"))])
 
 
 def _flannel_networks(ref: ObjectRef, data: Mapping[str, Any]) -> list[str]:
     if ref.kind == "ConfigMap" and "flannel" in (ref.name or ""):
-        with suppress(ValueError, RecursionError):
-            return _ranges([_get(json.loads(str(_get(data, "data", "net-conf.json"))), "Network")])
+        return _ranges([field(flannel_config(data.get("data")), "Network")])
     return []
 
 

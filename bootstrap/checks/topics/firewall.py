@@ -11,6 +11,7 @@ from bootstrap.core.text import with_port
 from bootstrap.model.affected_hosts import affected, in_cluster
 from bootstrap.model.change import Change
 from bootstrap.model.host.iptables import Packet, refuses
+from bootstrap.model.network_plugins import IPIP
 from bootstrap.model.port_checks import links, ports_to_check, pull_targets, reconnections
 from bootstrap.model.roster import Host
 
@@ -30,11 +31,12 @@ def _opening(host: Host, protocol: str, port: int) -> str:
     if host.facts.firewalld:
         zones = re.split(r"\n(?=\S)", host.facts.firewalld["zones"])
         zone = [block.split()[0] for block in zones if host.interface and host.interface.name in block.split()]
-        add = f"firewall-cmd {''.join(f'--zone={name} ' for name in zone[:1])}--add-port={port}/{protocol}"
+        what = f"protocol={protocol}" if protocol == IPIP else f"port={port}/{protocol}"
+        add = f"firewall-cmd {''.join(f'--zone={name} ' for name in zone[:1])}--add-{what}"
         return f"{add} && {add} --permanent"
     if host.facts.ufw_is_active:
-        return f"ufw allow {port}/{protocol}"
-    return f"iptables --insert INPUT --protocol {protocol} --dport {port} --jump ACCEPT"
+        return "ufw allow from ADDRESS, for each other node" if protocol == IPIP else f"ufw allow {port}/{protocol}"
+    return f"iptables --insert INPUT --protocol {protocol}{f' --dport {port}' * (protocol != IPIP)} --jump ACCEPT"
 
 
 @check
@@ -89,18 +91,17 @@ def _reconnecting(change: Change, host: Host, name: str, port: int) -> str:
 
 @check
 def the_cni_gets_through(change: Change) -> Iterator[Finding]:
-    """Kubewright opens Kubernetes' own ports only, and pods cannot cross nodes while the CNI's are closed."""
+    """Pods cannot cross nodes while the CNI's ports are closed. The plan opens them in firewalld and ufw only."""
     hosts = [host for host in in_cluster(change) if host.ip]
-    for protocol, port, cni in change.network.ports if len(hosts) > 1 else ():
+    for port in change.network.ports if len(hosts) > 1 else ():
         for host in (host for host in hosts if host.joins):
+            # ufw has no rule for IP-in-IP.
+            if plan_opens_ports(host) and (host.facts.firewalld or port.protocol != IPIP):
+                continue
             peer = next(other for other in hosts if other is not host)
-            if firewalld := host.facts.firewalld:
-                closed = f"{port}/{protocol}" not in firewalld["zones"].split()
-            else:
-                closed = refuses(host, Packet(peer.ip or "", protocol, port))
-            if closed:
-                message = f"its firewall closes {port}/{protocol}, which {cni} uses between nodes by default"
-                yield finding("cni-port-closed", message, _opening(host, protocol, port), host=host.address)
+            if refuses(host, Packet(peer.ip or "", port.protocol, port.number)):
+                message = f"its firewall closes {port}, which {port.plugin} uses between nodes"
+                yield finding("cni-port-closed", message, _opening(host, port.protocol, port.number), host=host.address)
 
 
 @check

@@ -22,7 +22,9 @@ def _within(inner: Network, outer: Network) -> bool:
 @check
 def ranges_are_unused(change: Change) -> Iterator[Finding]:
     """Whatever the site has inside the pod or service range can no longer be reached from the nodes or their pods."""
-    wanted = {pool.network: "CNI's pool" for pool in change.network.pools if pool.plugin == "calico"}
+    wanted = {pool.network: "CNI's pool" for pool in change.network.pools if pool.plugin != "flannel"}
+    # Cilium's default is all of 10.0.0.0/8, of which it uses the start.
+    sparse = {pool.network for pool in change.network.pools if pool.plugin == "cilium"} - {*change.network.ranges}
     wanted |= dict.fromkeys(change.network.pod_ranges, "podSubnet")
     wanted |= dict.fromkeys(change.network.service_ranges, "serviceSubnet")
     for host in change.roster.joining:
@@ -31,7 +33,13 @@ def ranges_are_unused(change: Change) -> Iterator[Finding]:
                 fix = f"set the {name} to a range that your site does not use"
                 if not change.installing:
                     fix = "take that off the host: a running cluster keeps its ranges"
-                yield finding("subnet-in-use", f"the {name} {network} overlaps {clash}", fix, host=host.address)
+                yield finding(
+                    "subnet-in-use",
+                    f"the {name} {network} overlaps {clash}",
+                    fix,
+                    harmless=network in sparse,
+                    host=host.address,
+                )
 
 
 def _clashes(change: Change, host: Host, network: Network) -> Iterator[str]:

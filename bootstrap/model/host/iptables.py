@@ -9,6 +9,8 @@ from bootstrap.probe.host import Unknown
 
 OPTION = re.compile(r"(! )?(--?[a-z][\w-]*) ?((?![!-])\S*)")
 NO_CONDITION = ("-m", "--reject-with", "--syn")
+# Each distribution has its own name for IP-in-IP.
+PROTOCOLS = dict.fromkeys(("ipencap", "ipv4"), "4")
 
 
 class Packet(NamedTuple):
@@ -47,7 +49,7 @@ def _verdict(rules: str, chain: str, host: Host, packet: Packet) -> str | None:
 def _holds(name: str, value: str, host: Host, packet: Packet, *, negated: bool) -> bool | None:
     match name:
         case "-p":
-            holds = value in (packet.protocol, "all")
+            holds = PROTOCOLS.get(value, value) in (packet.protocol, "all")
         case "-s" | "-d" if re.fullmatch(r"[0-9.]+(/[0-9]+)?", value):
             holds = ip_address(packet.source if name == "-s" else host.ip or "") in ip_network(value, strict=False)
         case "-i" if host.interface:

@@ -62,7 +62,9 @@ KERNEL_CONFIGS = """
 """
 KERNEL_OPTION = re.compile(
     r"(?m)^CONFIG_(?:\w+_NS|NAMESPACES|CPUSETS|MEMCG|INET|EXT4_FS|PROC_FS|FAIR_GROUP_SCHED|NF_TABLES|IP_VS"
-    r"|\w+_TARGET_REDIRECT|NETFILTER_XT_MATCH_COMMENT)=[ym]|^# CONFIG_NF_TABLES_IPV4 is not set"
+    r"|\w+_TARGET_REDIRECT|NETFILTER_XT_MATCH_COMMENT)=[ym]"
+    r"|^# CONFIG_(?:NF_TABLES_IPV4|VXLAN|NET_IPIP|BPF_SYSCALL|BPF_JIT|CGROUP_BPF|NET_CLS_BPF|NET_CLS_ACT"
+    r"|NET_SCH_INGRESS) is not set"
 )
 # In containerd's folder, this may be a mount of its own.
 SNAPSHOTS = "io.containerd.snapshotter.v1.overlayfs"
