@@ -46,6 +46,17 @@ class Container(Node):
             time.sleep(0.2)
         raise RuntimeError(f"{self.name} did not boot: {(self.folder / 'console.log').read_text()}")
 
+    def move_behind_a_router(self):
+        """To a subnet of its own. The site routes to it, and knows nothing of pods."""
+        address, router = f"10.78.0.{self.number}", "10.78.0.1"
+        site.ip("link", "set", self.name, "nomaster")
+        site.ip("address", "add", f"{router}/24", "dev", self.name)
+        sh("ip", "netns", "exec", site.NAMESPACE, "sysctl", "net.ipv4.ip_forward=1")
+        network = f"address flush dev eth0\naddress add {address}/24 dev eth0\nroute add default via {router}\n"
+        sh("ip", "-n", self.namespace, "-batch", "-", input=network)
+        for path in (LIVE / "hosts", self.root / "etc/hosts"):
+            path.write_text(path.read_text().replace(f"{self.address} ", f"{address} "))
+
     def destroy(self):
         sh(*RUNC, "delete", "--force", self.name, check=False)
         sh("ip", "-n", site.NAMESPACE, "link", "delete", self.name, check=False)

@@ -8,6 +8,8 @@ import re
 import tarfile
 from pathlib import Path
 
+import yaml
+
 from bootstrap.core.versions import Version
 from bootstrap.knowledge.base import load_knowledge
 from tests.lab import parts, programs
@@ -55,7 +57,7 @@ def release(version):
         for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
     }
     return found | {
-        f"kube-proxy:v{version}": _image(f"kube-proxy-{version}", lambda: _kube_proxy(binaries)),
+        f"kube-proxy:v{version}": _image(f"kube-proxy-{version}", lambda: _with_netfilter(binaries / "kube-proxy")),
         f"etcd:{ETCD_TAG}": _etcd(ETCD),
         f"pause:{tags.pause}": _image("pause", _pause, "/pause"),
         f"coredns/coredns:{tags.coredns}": _image("coredns", _coredns, "/entry"),
@@ -67,6 +69,17 @@ def publish_release(version):
     others |= {f"etcd:{etcd}-0": _etcd(etcd) for etcd in programs.etcd_versions()}
     for name, image in (release(version) | others).items():
         publish(image, *name.split(":"))
+
+
+def publish_flannel(version):
+    """Under the names that its chart has."""
+    folder = programs.find(f"flannel-{version}")
+    values = yaml.safe_load((folder / "chart/values.yaml").read_text())["flannel"]
+    daemon = _with_netfilter(folder / "flanneld", folder / "install-conf") | {"opt/bin": "/usr/local/bin"}
+    plugin = _busybox() | {"flannel": folder / "flannel"}
+    for named, files in ((values["image"], daemon), (values["flannel_cni"]["image"], plugin)):
+        repository, tag = named["repository"].partition("/")[2], named["tag"]
+        publish(_image(f"{Path(repository).name}-{tag}", files.copy), repository, tag)
 
 
 def etcd_programs(version=ETCD):
@@ -192,11 +205,11 @@ def _programs(*binaries, libraries=()):
     return files
 
 
-def _kube_proxy(binaries):
+def _with_netfilter(*programs):
     root = parts.rootfs()
     tools = [root / "usr/sbin" / name for name in ("nft", "conntrack", "xtables-nft-multi")]
     ipset = parts.debs("bookworm", "ipset", "libipset13")
-    files = _programs(binaries / "kube-proxy", *tools, ipset / "usr/sbin/ipset", libraries=[ipset / LIBRARIES])
+    files = _programs(*programs, *tools, ipset / "usr/sbin/ipset", libraries=[ipset / LIBRARIES])
     files |= {f"{LIBRARIES}/xtables/{path.name}": path for path in (root / LIBRARIES / "xtables").iterdir()}
     files |= {f"{LIBRARIES}/libm.so.6": root / LIBRARIES / "libm.so.6", "etc/protocols": root / "etc/protocols"}
     names = (family + verb for family in ("iptables", "ip6tables") for verb in ("", "-save", "-restore"))

@@ -7,7 +7,7 @@ from functools import partial
 from bootstrap.artifacts.needs import AGE, HELM
 from bootstrap.core.versions import Version
 from tests.knowledge.mirror import UPSTREAM, lay_out
-from tests.lab import images, parts, programs
+from tests.lab import images, parts, programs, site
 from tests.lab.home import MIRROR, sh, write
 
 VERSIONS = {"cniPlugins": "1.1.1", "containerd": "1.7.24", "runc": "1.1.5"}
@@ -39,6 +39,16 @@ def publish_helm():
     program = parts.conda("helm-kustomize", "kubernetes-helm", "kustomize") / "helm"
     archive = MIRROR / "get.helm.sh" / f"helm-v{HELM}-linux-amd64.tar.gz"
     _offer(archive, lambda: _tgz("linux-amd64", [program]), f"{archive.name}.sha256sum")
+
+
+def publish_flannel(*versions):
+    """Gives the URL of a chart repository that has them."""
+    helm, folder = parts.conda("helm-kustomize", "kubernetes-helm", "kustomize") / "helm", MIRROR / "flannel"
+    for version in versions:
+        images.publish_flannel(version)
+        sh(helm, "package", programs.find(f"flannel-{version}/chart"), "--destination", folder)
+    sh(helm, "repo", "index", folder)
+    return f"{site.MIRROR_URL}/{folder.name}"
 
 
 def publish_containerd(suite):
