@@ -21,6 +21,7 @@ UNFINISHED = {
     Operation.RECONFIGURE_KUBELET,
     Operation.RENEW,
     Operation.RESTORE,
+    Operation.RUNTIME,
 }
 
 

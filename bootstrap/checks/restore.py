@@ -6,11 +6,9 @@ from bootstrap.config.flags import flag_lists
 from bootstrap.core.findings import Finding, finding
 from bootstrap.core.text import with_port
 from bootstrap.core.versions import Version
-from bootstrap.model.backup import OpenedBackup, old_api_server
+from bootstrap.model.backup import OpenedBackup, old_api_servers
 from bootstrap.model.change import Change
 from bootstrap.model.roster import Host
-
-DATA_FLAGS = ("encryption-provider-config", "etcd-prefix", "service-cluster-ip-range")
 
 
 def half_upgraded(backup: OpenedBackup) -> Iterator[Finding]:
@@ -94,28 +92,31 @@ def backup_fits_bare_hosts(change: Change, backup: OpenedBackup) -> Iterator[Fin
     if not any(path.endswith("/ca.key") and not path.endswith("/etcd/ca.key") for path in backup.files):
         message = "it has no key of the cluster's CA, so no certificate can be made for a new host"
         yield finding("restore-not-onto-bare-hosts", message, "have your CA sign them, and use kubeadm", file=file)
-    flags = {name: value for own in flag_lists(spec) if own.component == "kube-apiserver" for name, value in own.flags}
-    flags.setdefault("service-cluster-ip-range", spec.service_subnet)
-    for name in DATA_FLAGS:
-        if flags.get(name) != (saved := backup.api_flag(name)):
+    flags = {(own.component, name): value for own in flag_lists(spec) for name, value in own.flags}
+    for (component, name), derived in {
+        ("kube-apiserver", "encryption-provider-config"): None,
+        ("kube-apiserver", "etcd-prefix"): None,
+        ("kube-apiserver", "service-cluster-ip-range"): spec.service_subnet,
+        ("kube-apiserver", "service-account-issuer"): f"https://kubernetes.default.svc.{spec.dns_domain}",
+        ("kube-controller-manager", "cluster-cidr"): spec.pod_subnet or None,
+    }.items():
+        if (given := flags.get((component, name), derived)) != (saved := backup.flag(name, component)):
             yield finding(
                 "restore-not-onto-bare-hosts",
-                f"the backup's API server had {f'--{name}={saved}' if saved else f'no --{name}'}, "
-                "and the file gives it something else, with which the stored objects would not work",
-                "set it in the file as it was",
+                f"--{name} of {component} was {saved or 'not set'} in the backup, and by the file it would be "
+                f"{given or 'not set'}, with which the stored objects would not work",
+                "set it in the ClusterConfiguration as it was; the ranges and the DNS domain are under `networking`",
                 **spec.at("ClusterConfiguration"),
             )
 
 
-def old_control_plane_is_gone(change: Change, backup: OpenedBackup) -> Iterator[Finding]:
-    """The restore would take the workers away from it, and two clusters would act for one."""
-    old = old_api_server(backup)
-    if not old or not change.roster.members or any(host.ip == old[0] for host in change.roster.hosts):
-        return
-    if any(change.facts.port_checks.get((host.address, *old)) == "open" for host in change.roster.joining):
-        yield finding(
-            "restore-old-control-plane-answers",
-            f"{backup.snapshot_from} still answers at {with_port(*old)}, and this would take its workers away",
-            "switch the old control planes off; for a drill, list no worker of the running cluster",
-            file=str(backup.path),
-        )
+def old_control_planes_are_gone(change: Change, backup: OpenedBackup) -> Iterator[Finding]:
+    """The restore would take the workers away from them, and two clusters would act for one."""
+    for old in old_api_servers(change, backup) if change.roster.members else ():
+        if any(change.facts.port_checks.get((host.address, *old)) == "open" for host in change.roster.joining):
+            yield finding(
+                "restore-old-control-plane-answers",
+                f"a control plane of the backup still answers at {with_port(*old)}, and this would take its workers",
+                "switch the old control planes off; for a drill, list no worker of the running cluster",
+                file=str(backup.path),
+            )

@@ -6,6 +6,7 @@ from bootstrap.core.findings import Finding, finding
 from bootstrap.core.text import masked
 from bootstrap.model.change import Change
 from bootstrap.model.roster import Host, Roster, Standing
+from playbooks.module_utils.kw_operations import Operation
 
 STATE_FORMAT = 1
 NEEDED_TO_PLAN = ("addresses", "units", "kubelet", "kubelet_unit", "runtimes", "dpkg", "rpm")
@@ -27,6 +28,11 @@ def newer_state(roster: Roster) -> Iterator[Finding]:
 
 def unplannable(change: Change) -> Iterator[Finding]:
     """The hosts are in a state from which no sound plan can be made, so no waiver applies."""
+    for host in change.roster.hosts:
+        if {Operation.RESTORE, Operation.RESTORE_BARE} <= host.facts.state.begun:
+            message = "a restore onto bare hosts stopped half-way, and this would build an empty cluster over it"
+            yield finding("restore-unfinished", message, "run that `kubewright restore` again", host=host.address)
+            return
     if change.roster.members and not change.facts.cluster:
         yield finding(
             "api-unavailable",

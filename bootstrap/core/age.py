@@ -7,7 +7,7 @@ from typing import IO, Any
 
 import pyrage
 
-MAGIC = b"age-encryption.org/"
+STARTS = (b"age-encryption.org/", b"-----BEGIN AGE ENCRYPTED FILE-----")
 Identity = object
 """A private key, as pyrage holds it."""
 
@@ -18,7 +18,7 @@ class WrongKey(Exception):
 
 def is_encrypted(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(len(MAGIC)) == MAGIC
+        return file.read(64).startswith(STARTS)
 
 
 def recipient(text: str) -> Any:

@@ -36,6 +36,7 @@ def _versions(summary: UpgradeSummary) -> Iterator[str]:
     before, after = summary.before.versions, summary.after.versions
     yield "## Versions"
     rows = [(name, listed(before.get(name, ())) or "unknown", listed(after[name])) for name in after]
+    rows += [(name, str(old or "unknown"), str(new)) for name, old, new in summary.runtimes]
     yield table(("Component", "Now", "Afterwards"), rows)
     if summary.waiting:
         yield f"These workers keep their kubelets until a later run: {escaped(', '.join(summary.waiting))}."
@@ -113,10 +114,14 @@ def _way_back(plan: Plan, summary: UpgradeSummary) -> Iterator[str]:
         yield table(("Backup of step", "Goes back to"), rows)
     else:
         yield "This run takes no backup, as no control plane changes. Going back needs one from before the upgrade."
-    yield fenced(shlex.join(["kubewright", "restore", "BACKUP", *summary.files]))
+    yield fenced(
+        shlex.join(["kubewright", "restore", "BACKUP", *["--identity=KEY"] * summary.encrypted, *summary.files])
+    )
+    if summary.encrypted:
+        yield "The backups are encrypted: have the private key of one of `backup.recipients` at hand."
     yield (
         "A restore stops every control plane and kubelet, and **all that was written to the cluster since the backup "
-        "is lost**. It does not touch the data in volumes."
+        "is lost**. It does not touch the data in volumes." + " The new runtime stays." * bool(summary.runtimes)
     )
     if len(backups) > 1:
         yield "The hosts keep only the release before the current one. To go further back offline, add `--bundle`."

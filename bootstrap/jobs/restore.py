@@ -12,7 +12,7 @@ from bootstrap.checks.unplannable import newer_state, unplannable, unread_fact
 from bootstrap.config.recipients import recipients_of
 from bootstrap.core.findings import Blocked, Finding, Severity
 from bootstrap.jobs.check_and_plan import attempted
-from bootstrap.model.backup import OpenedBackup, old_api_server, restored_hosts, verifying_host
+from bootstrap.model.backup import OpenedBackup, old_api_servers, restored_hosts, verifying_host
 from bootstrap.model.change import Change
 from bootstrap.model.host_settings import questions
 from bootstrap.model.port_checks import ports_to_check
@@ -34,7 +34,9 @@ def plan_restore(change: Change, backup: OpenedBackup) -> Plan:
     """`change.version` is the backup's. Nothing here needs the API, nor etcd's data."""
     hosts, plan = restored_hosts(change), _restoring(change, backup)
     refusals = (*plan.refusals, *restore.backup_fits(change, backup, hosts))
-    return replace(plan, refusals=refusals, steps=() if refusals else tuple(restore_steps(change, backup, hosts)))
+    steps = () if refusals else tuple(restore_steps(change, backup, hosts))
+    findings = (*plan.findings, *restore.certificates_expired(change, backup))
+    return replace(plan, findings=findings, refusals=refusals, steps=steps)
 
 
 def for_bare_hosts(change: Change, backup: OpenedBackup, connections: Connections, source: Source) -> Change:
@@ -47,7 +49,7 @@ def for_bare_hosts(change: Change, backup: OpenedBackup, connections: Connection
     change = with_bare_control_planes(replace(change, spec=spec, supplies=supplies), backup)
     targets = ports_to_check(install := as_install(change))
     for host in install.roster.joining[:1]:
-        targets[host.address] += filter(None, [old_api_server(backup)])
+        targets[host.address] += old_api_servers(change, backup)
     ports, settings = check_ports(connections, targets), read_settings(connections, questions(install))
     return replace(change, facts=replace(change.facts, port_checks=ports, host_settings=settings))
 
@@ -58,7 +60,12 @@ def plan_bare_restore(change: Change, backup: OpenedBackup) -> Plan:
     plan, install = _restoring(change, backup), as_install(change)
     refusals = (*plan.refusals, *restore.backup_fits_bare_hosts(change, backup), *unplannable(install))
     steps, refusals = ((), refusals) if refusals else attempted(lambda: bare_restore_steps(change, backup))
-    findings = (*plan.findings, *unscheduled, *restore.old_control_plane_is_gone(change, backup), *run_checks(install))
+    findings = (
+        *plan.findings,
+        *unscheduled,
+        *restore.old_control_planes_are_gone(change, backup),
+        *run_checks(install),
+    )
     return replace(plan, findings=findings, refusals=refusals, steps=steps, pins_after="init")
 
 
@@ -86,7 +93,6 @@ def _restoring(change: Change, backup: OpenedBackup) -> Plan:
             *(failure for failure in change.facts.failures if failure not in lost),
             *(unread_fact(host, part) for host in change.roster.hosts for part in INSTALLED & host.facts.unread.keys()),
             *restore.half_upgraded(backup),
-            *restore.certificates_expired(change, backup),
         ),
         refusals=(*lost, *newer_state(change.roster)),
         current=change.roster.version,

@@ -199,7 +199,7 @@ def _schedule_record(host: Host) -> Mapping[str, Any]:
 def _backup_is_recent(spec: Spec, facts: Facts, roster: Roster, backup: BackupStatus | None) -> Iterator[Finding]:
     """A cluster is as old as its CA, and a new one gets as long to its first backup as any other to its next."""
     for host in roster.control_planes:
-        if error := _schedule_record(host).get("error"):
+        if (error := _schedule_record(host).get("error")) and host.facts.unit(UNIT).sub_state != "start":
             message, fix = f"its last scheduled backup failed: {error}", f"fix that, and: systemctl start {UNIT}"
             yield finding("backup-schedule-failed", message, fix, host=host.address)
     made = [host.facts.certificates[CA].not_before for host in roster.control_planes if CA in host.facts.certificates]

@@ -36,12 +36,14 @@ class OpenedBackup:
     """The control planes that an unfinished upgrade had taken beyond `version`."""
     expires: datetime | None = None
     """The first of its API servers' certificates."""
+    addresses: frozenset[str] = frozenset()
+    """Of its control planes."""
     files: tuple[str, ...] = ()
     static_pods: Mapping[str, StaticPod] = field(default_factory=dict)
     """These two are of the host that gave the snapshot."""
 
-    def api_flag(self, name: str) -> str | None:
-        pod = self.static_pods.get("kube-apiserver")
+    def flag(self, name: str, component: str = "kube-apiserver") -> str | None:
+        pod = self.static_pods.get(component)
         return dict(pod.flags).get(name) if pod else None
 
 
@@ -67,6 +69,7 @@ def verifying_host(change: Change) -> Host | None:
     return rehearsal_host(change) or next((host for host in change.roster.hosts if host.control_plane), None)
 
 
-def old_api_server(backup: OpenedBackup) -> tuple[str, int] | None:
-    address, port = backup.api_flag("advertise-address"), backup.api_flag("secure-port") or ""
-    return (address, int(port)) if address and port.isdigit() else None
+def old_api_servers(change: Change, backup: OpenedBackup) -> list[tuple[str, int]]:
+    """Those of the backup whose addresses no host of the file has taken."""
+    port, taken = backup.flag("secure-port") or "", {host.ip for host in change.roster.hosts}
+    return [(address, int(port)) for address in sorted(backup.addresses - taken) if port.isdigit()]

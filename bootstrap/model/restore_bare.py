@@ -38,7 +38,8 @@ def with_bare_control_planes(change: Change, backup: OpenedBackup) -> Change:
     def bare(host: HostFacts) -> HostFacts:
         if Operation.RESTORE_BARE in host.state.begun:
             # Its routes lead to the workers, which an install would take for the site's own networks.
-            host = replace(host, state=replace(host.state, begun=host.state.begun | {Operation.JOIN}), pod_routes=())
+            begun = host.state.begun - {Operation.RESTORE} | {Operation.JOIN}
+            host = replace(host, state=replace(host.state, begun=begun), pod_routes=())
         return replace(host, paths=host.paths | paths)
 
     hosts = {host.address: bare(host.facts) if host.control_plane else host.facts for host in change.roster.hosts}

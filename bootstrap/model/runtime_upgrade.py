@@ -57,6 +57,11 @@ def runtime_batches(change: Change) -> list[tuple[Host, ...]]:
     return change.in_batches(sorted(moving, key=lambda host: not host.is_out))
 
 
+def was_cut_short(host: Host) -> bool:
+    """Its runtime may be down, and only the same task can finish the replacement or put the old one back."""
+    return Operation.RUNTIME in map(Operation.parse, host.facts.state.begun)
+
+
 def drains_nodes(change: Change) -> bool:
     return change.upgrading or any(_upgrades(change).values())
 

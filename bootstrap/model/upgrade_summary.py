@@ -1,7 +1,7 @@
 """A cluster before and after an upgrade: its versions, and its CVEs."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 
@@ -9,6 +9,7 @@ from bootstrap.core.versions import Version
 from bootstrap.model.change import Change
 from bootstrap.model.exposure import Exposure, exposures, gravest_first, image_version, running_versions
 from bootstrap.model.health import stacked_etcd
+from bootstrap.model.runtime_upgrade import programs, upgrades_of
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ class UpgradeSummary:
     """The nodes', by address."""
     waiting: tuple[str, ...]
     """The workers whose kubelets are left for a later run."""
+    runtimes: tuple[tuple[str, Version | None, Version], ...] = ()
+    """Each program of the runtime that is replaced, from and to."""
+    encrypted: bool = False
+    """Its backups are."""
 
     @property
     def closed(self) -> list[Exposure]:
@@ -50,7 +55,15 @@ def upgrade_summary(change: Change) -> UpgradeSummary:
         external_etcd=not stacked_etcd(change.roster),
         names={host.address: host.name for host in change.roster.hosts},
         waiting=tuple(host.name for host in after.kubelets_behind(change.target) if change.waits(host)),
+        runtimes=tuple(dict.fromkeys(_runtimes(change))),
+        encrypted=bool(change.supplies.recipients),
     )
+
+
+def _runtimes(change: Change) -> Iterator[tuple[str, Version | None, Version]]:
+    for host in change.roster.members:
+        new = upgrades_of(change, host)
+        yield from ((old.name, old.version, new[old.name]) for old in programs(host) if old.name in new)
 
 
 def _running(change: Change) -> Running:

@@ -86,6 +86,7 @@ def _files(change: Change, host: Host) -> list[RuntimeFile]:
         backup.keep or DEFAULT_KEEP,
         list(change.supplies.recipients),
         {name: artifact.version for name, artifact in programs.items()},
+        {plane.name: plane.ip or "" for plane in change.roster.hosts if plane.control_plane},
     )
     return [
         RuntimeFile(str(SETTINGS), json.dumps(encode(settings), indent=1) + "\n"),

@@ -52,6 +52,7 @@ def _changes(change: Change) -> Iterator[Step]:
     members, joining = list(change.roster.members), list(change.roster.joining)
     everyone = [host for host in change.roster.hosts if host.standing is not Standing.FOREIGN]
     yield from stage(_files(change, everyone), validations(change))
+    yield from upgrade_runtimes(change, cut_short=True)
     yield from join.undo_unfinished(change)
 
     yield from prepare(change, members, "prepare-members")
@@ -62,7 +63,7 @@ def _changes(change: Change) -> Iterator[Step]:
     yield from reconfigure(change)
     yield from pool_kubelets(change)
     yield from host_settings.settle(change)
-    yield from upgrade_runtimes(change)
+    yield from upgrade_runtimes(change, cut_short=False)
     for hop in change.planned_hops:
         yield from upgrade_hop(change, hop)
         yield from reconfigure_upgraded(change, hop)

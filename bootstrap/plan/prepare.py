@@ -11,6 +11,7 @@ from bootstrap.model.host.containerd_build import containerd_build
 from bootstrap.model.host.selinux import will_go_permissive
 from bootstrap.model.pod_network import CNI_BIN
 from bootstrap.model.roster import Host, Standing
+from bootstrap.model.runtime_upgrade import was_cut_short
 from bootstrap.plan import binaries, fapolicyd, firewall, runtime
 from bootstrap.plan.edits import HEADER, Edits
 from bootstrap.plan.plays import ConfigurePlay
@@ -98,7 +99,8 @@ def preparation(change: Change, host: Host, version: Version | None = None) -> E
     _selinux(change, edits)
     fapolicyd.allow_programs(edits)
     firewall.open_ports(change, edits)
-    runtime.configure(change, edits, version)
+    if joining or not was_cut_short(host):
+        runtime.configure(change, edits, version)
     _kubelet(edits)
     return edits
 

@@ -17,15 +17,17 @@ from bootstrap.plan.backup_schedule import schedule_backups, schedule_files
 from bootstrap.plan.endpoint import point_endpoint
 from bootstrap.plan.images import load_images
 from bootstrap.plan.labels_and_taints import node_edit
+from bootstrap.plan.late import Delegate
 from bootstrap.plan.network import route_pods
-from bootstrap.plan.plays import ObjectsPlay, RestoreFilesPlay, upload
+from bootstrap.plan.plays import ObjectsPlay, RestoreFilesPlay, RollPlay, upload
 from bootstrap.plan.prepare import prepare, tool_files
 from bootstrap.plan.proof import prove
 from bootstrap.plan.restore import kubelets_of, member_flags, restore_nodes
 from bootstrap.plan.stage import stage, validations
 from bootstrap.plan.steps import Step, single_step, step
 from playbooks.module_utils.kw_etcd import RESTORE
-from playbooks.module_utils.kw_inputs import Cleanup, Kubectl, KubectlCommand, RestoreEtcd, RestoreFiles
+from playbooks.module_utils.kw_inputs import Cleanup, Kubectl, KubectlCommand, RestoreEtcd, RestoreFiles, UpdateState
+from playbooks.module_utils.kw_operations import Operation
 
 KUBELET_KUBECONFIG = "/etc/kubernetes/kubelet.conf"
 
@@ -68,8 +70,15 @@ def bare_restore_steps(change: Change, backup: OpenedBackup) -> Iterator[Step]:
     yield from route_pods(change, everyone, None)
     if labels := [KubectlCommand(words) for host in new for words in node_edit(host).commands()]:
         yield single_step("objects", "Apply labels", first.address, ObjectsPlay(Kubectl(labels)))
-    yield from schedule_backups(change, control_planes)
+    yield from step(
+        "restored",
+        "Record that `apply` can do the rest",
+        control_planes,
+        lambda host: RollPlay(update_state=UpdateState([Operation.RESTORE]), delegate=Delegate(host.address)),
+    )
     yield from prove(change, everyone, version, kubelets)
+    # After the proof, so that a full backup folder is no reason to begin again.
+    yield from schedule_backups(change, control_planes)
 
 
 def _files(change: Change, backup: OpenedBackup, hosts: list[Host], data: str) -> Iterator[Step]:

@@ -8,7 +8,7 @@ from bootstrap.model.change import Change
 from bootstrap.model.host.containerd_build import containerd_build
 from bootstrap.model.pod_network import CNI_BIN
 from bootstrap.model.roster import Host
-from bootstrap.model.runtime_upgrade import programs, runtime_batches, upgrades_of
+from bootstrap.model.runtime_upgrade import programs, runtime_batches, upgrades_of, was_cut_short
 from bootstrap.plan import binaries, runtime
 from bootstrap.plan.edits import Edits, describe_file
 from bootstrap.plan.roll import Action, roll
@@ -22,8 +22,10 @@ def runtime_files(change: Change, host: Host) -> dict[str, Artifact]:
     return {binaries.staged_tool(artifact): artifact for artifact in _artifacts(change, host).values()}
 
 
-def upgrade_runtimes(change: Change) -> Iterator[Step]:
-    for batch in runtime_batches(change):
+def upgrade_runtimes(change: Change, *, cut_short: bool) -> Iterator[Step]:
+    """On the hosts where an earlier run was `cut_short`, or on the others."""
+    batches = ([host for host in batch if was_cut_short(host) == cut_short] for batch in runtime_batches(change))
+    for batch in filter(None, batches):
         title = f"Upgrade the runtime on {', '.join(host.name for host in batch)}"
         yield from roll(
             change, f"runtime-{batch[0].name}", title, batch, change.version, lambda host: _action(change, host)

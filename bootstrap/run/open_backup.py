@@ -67,6 +67,7 @@ def open_backup(path: Path, scratch: Path, named: Path | None = None) -> OpenedB
             control_planes=frozenset([*with_files, *description.get("controlPlanes", ())]),
             kubelets={name: Version.parse(text) for name, text in description["kubelets"].items()},
             ahead={name: Version.parse(text) for name, text in description["ahead"].items()},
+            addresses=frozenset(description.get("addresses", ())),
         )
         for name, archive in archives.items():
             with suppress(tarfile.ReadError), tarfile.open(archive.path, "r:") as part:
@@ -118,15 +119,18 @@ def _with_part(backup: OpenedBackup, node: str, part: tarfile.TarFile) -> Opened
     if SERVING in files:
         expires = parse_certificate(SERVING, text(SERVING)).not_after
         backup = replace(backup, expires=min(expires, backup.expires or expires))
+    manifests = {path: text(path) for path in files if Path(path).parent == MANIFESTS}
+    pods = {pod.name: pod for pod in parse_static_pods(manifests)}
+    if address := replace(backup, static_pods=pods).flag("advertise-address"):
+        backup = replace(backup, addresses=backup.addresses | {address})
     if node != backup.snapshot_from:
         return backup
-    manifests = {path: text(path) for path in files if Path(path).parent == MANIFESTS}
     return replace(
         backup,
         # A host has no means to compute it, so a scheduled backup's description has none.
         ca_hash=backup.ca_hash or parse_certificate(CA, text(CA)).key_hash,
         files=tuple(files),
-        static_pods={pod.name: pod for pod in parse_static_pods(manifests)},
+        static_pods=pods,
     )
 
 

@@ -13,7 +13,7 @@ from ..module_utils.kw_host import Failure, attempt, change, log, read, relabel,
 from ..module_utils.kw_inputs import BackupSchedule
 from ..module_utils.kw_module import serve
 from ..module_utils.kw_operations import Operation
-from ..module_utils.kw_scheduled_backup import CODE, PROGRAMS, RECORD, SETTINGS, UNIT
+from ..module_utils.kw_scheduled_backup import CODE, PROGRAMS, RECORD, SETTINGS, UNIT, WORK
 
 UNITS = Path("/etc/systemd/system")
 SERVICE = """\
@@ -39,7 +39,7 @@ def backup_schedule(task: BackupSchedule) -> None:
         _install(task, task.etcd_tools)
         _start()
     else:
-        for path in (*UNITS.glob(f"{UNIT}.*"), SETTINGS, PROGRAMS, RECORD):
+        for path in (*UNITS.glob(f"{UNIT}.*"), SETTINGS, PROGRAMS, RECORD, WORK):
             remove(path)
         change("systemctl", "daemon-reload")
     with kw_state.editing() as state:

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import os
-import shutil
 from pathlib import Path
 
-from ..module_utils.kw_host import LOCK, attempt, change, lock_holder, read, require, run
+from ..module_utils.kw_host import LOCK, attempt, change, lock_holder, read, require, run, spare_disk
 from ..module_utils.kw_inputs import RehearsalFolder
 from ..module_utils.kw_module import serve
 from ..module_utils.kw_sandbox import KEEPER, SANDBOX, spare_memory
-
-# The kubelet evicts pods when less than this share of a disk is free.
-KEPT_FREE = 0.15
 
 
 def rehearsal_folder(task: RehearsalFolder) -> None:
@@ -24,8 +20,7 @@ def rehearsal_folder(task: RehearsalFolder) -> None:
 
 
 def _check_room(parent: Path, disk: int, memory: int) -> None:
-    usage = shutil.disk_usage(parent)
-    spare = max(0, int(usage.free - usage.total * KEPT_FREE))
+    spare = spare_disk(parent)
     require(spare >= disk, f"it needs {disk >> 20} MiB in {parent}, where {spare >> 20} MiB can be spared")
     require(
         spare_memory() >= memory, f"it needs {memory >> 20} MiB of memory, and {spare_memory() >> 20} MiB are spare"

@@ -14,7 +14,7 @@ from ..module_utils.kw_operations import Operation
 def restore_files(task: RestoreFiles) -> None:
     with kw_state.editing() as state:
         # With its init begun, etcd's data is not taken for someone else's.
-        kw_state.begin(state, Operation.RESTORE_BARE, *[Operation.INIT] * bool(task.etcd_folder))
+        kw_state.begin(state, Operation.RESTORE, Operation.RESTORE_BARE, *[Operation.INIT] * bool(task.etcd_folder))
         for path in task.paths:
             if path not in state["files"]:
                 kw_state.claim(state, Path(path))

@@ -162,6 +162,13 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def spare_disk(folder: Path) -> int:
+    """The bytes that can be written there. The kubelet evicts pods when less than 15% of its disks is free."""
+    usage, kubelets = shutil.disk_usage(folder), map(Path, ("/var/lib", "/var/lib/kubelet", "/var/lib/containerd"))
+    watched = any(path.exists() and path.stat().st_dev == folder.stat().st_dev for path in kubelets)
+    return max(0, int(usage.free - usage.total * 0.15 * watched))
+
+
 def unit(name: str, properties: Sequence[str] = ("ActiveState", "SubState", "Result")) -> dict[str, str]:
     shown = run("systemctl", "show", name, *(f"--property={key}" for key in properties))
     return dict(line.split("=", 1) for line in shown.splitlines() if "=" in line)

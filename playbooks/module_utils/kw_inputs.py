@@ -390,6 +390,8 @@ class ScheduledBackup(Data):
     recipients: Sequence[str]
     programs: Mapping[str, str]
     """The versions of those that it was given."""
+    control_planes: Mapping[str, str]
+    """Their addresses, by name."""
 
 
 @dataclass(frozen=True)

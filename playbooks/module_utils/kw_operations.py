@@ -25,7 +25,7 @@ class Operation(str, Enum):
     RENEW = "renew"
     RESTORE = "restore"
     RESTORE_BARE = "restore onto bare hosts"
-    """Begun on each new control plane until a proof has passed."""
+    """Begun on each new control plane until a proof has passed. `RESTORE` is too, until only the proof is left."""
     BACKUP_SCHEDULE = "backup schedule"
     RESET = "reset"
     PROOF = "proof"

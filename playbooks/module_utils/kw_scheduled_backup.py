@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import re
-import shutil
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -17,7 +17,7 @@ from typing import IO, Any, Iterator
 from . import kw_backup_files
 from .kw_contract import decode
 from .kw_etcd import programs_in
-from .kw_host import HOME, Failure, flush, read, remove, require, until, write
+from .kw_host import HOME, Failure, flush, read, remove, require, spare_disk, until, write
 from .kw_inputs import ScheduledBackup
 from .kw_kube import MANIFESTS, flag, get, read_manifest
 
@@ -27,9 +27,8 @@ PROGRAMS = Path("/usr/local/lib/kubewright/backup")
 CODE = PROGRAMS / "code.zip"
 RECORD = HOME / "backups.json"
 """The backups that this host wrote and has not deleted, oldest first; and why the last try failed, if it did."""
+UNFINISHED = "it did not finish"
 WORK = HOME / "scheduled-backup"
-# The kubelet evicts pods when less than this share of its disks is free.
-KEPT_FREE = 0.15
 ETCD_PATIENCE_SECONDS = 120
 
 
@@ -38,8 +37,11 @@ def main() -> None:
     settings = decode(ScheduledBackup, json.loads(read(SETTINGS)))
     backups: list[dict[str, Any]] = json.loads(read(RECORD))["backups"] if RECORD.exists() else []
     error = None
+    _record(backups, UNFINISHED)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     try:
-        backups.append(_back_up(settings))
+        new = _back_up(settings)
+        backups = [*(backup for backup in backups if backup["file"] != new["file"]), new]
         _record(backups, None)
         _prune(backups, settings.keep)
     except (Failure, OSError) as failure:
@@ -77,7 +79,8 @@ def _back_up(settings: ScheduledBackup) -> dict[str, Any]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-    return {"file": str(path), "taken": description["taken"], "halfUpgraded": bool(description["ahead"])}
+    sound = bool(description["kubelets"]) and not description["ahead"]
+    return {"file": str(path), "taken": description["taken"], "sound": sound}
 
 
 def _pod_in(path: Path) -> Iterator[dict[str, Any]]:
@@ -88,14 +91,12 @@ def _pod_in(path: Path) -> Iterator[dict[str, Any]]:
 
 
 def _require_room(folder: Path, size: int) -> None:
-    usage = shutil.disk_usage(folder)
-    shared = any(path.stat().st_dev == folder.stat().st_dev for path in (Path("/var/lib"), Path("/var/lib/kubelet")))
-    spare = max(0, int(usage.free - usage.total * KEPT_FREE * shared))
+    spare = spare_disk(folder)
     require(spare >= size, f"no space: it needs {size >> 10} KiB in {folder}, where {spare >> 10} KiB can be spared")
 
 
 def _description(settings: ScheduledBackup, pods: dict[str, Any]) -> dict[str, Any]:
-    """A snapshot is worth having while the API is down, so without it only this host is described."""
+    """A snapshot is worth having while the API is down, so it is taken without the others' versions too."""
     require({"etcd", "kube-apiserver"} <= pods.keys(), f"{MANIFESTS} lacks etcd or the API server")
     servers, kubelets = {}, {}
     with suppress(Failure):
@@ -119,7 +120,8 @@ def _description(settings: ScheduledBackup, pods: dict[str, Any]) -> dict[str, A
         "etcdImage": _image(pods["etcd"]),
         "kubelets": {name: text(min(own, version)) for name, own in kubelets.items()},
         "ahead": {name: text(own) for name, own in servers.items() if own > version},
-        "controlPlanes": sorted(servers),
+        "controlPlanes": sorted({*servers, *settings.control_planes}),
+        "addresses": sorted(settings.control_planes.values()),
     }
 
 
@@ -161,9 +163,9 @@ def _write(file: IO[bytes], stream: Iterator[bytes], settings: ScheduledBackup) 
 
 
 def _prune(backups: list[dict[str, Any]], keep: int) -> None:
-    """Only what this host wrote, and only after a new backup that is not half-upgraded."""
+    """Only what this host wrote, and only after a backup of a cluster that answered and is not half-upgraded."""
     backups[:] = [backup for backup in backups if Path(backup["file"]).exists()]
-    while len(backups) > keep and not backups[-1]["halfUpgraded"]:
+    while len(backups) > keep and backups[-1]["sound"]:
         Path(backups[0]["file"]).unlink()
         del backups[0]
 

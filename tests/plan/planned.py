@@ -85,6 +85,7 @@ def backup_of(cluster, /, **differences):
         control_planes=frozenset(host.name for host in roster.control_planes),
         kubelets=dict.fromkeys(names, version),
         ahead={},
+        addresses=frozenset(host.ip for host in roster.control_planes),
         files=tuple(f"/etc/kubernetes/{name}" for name in SAVED),
         static_pods={pod.name: pod for pod in roster.hosts[0].facts.static_pods},
     )

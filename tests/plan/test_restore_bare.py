@@ -1,6 +1,8 @@
 """A restore onto bare hosts: the recorded cluster's workers, with the recorded bare host as the new control plane."""
 
+import re
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -9,7 +11,7 @@ from bootstrap.model.restore_bare import has_only_bare_control_planes, with_bare
 from bootstrap.plan.goals import VerifyBackup
 from tests.checks.host_edits import set_cluster, set_kubeadm
 from tests.facts.recording import recorded
-from tests.facts.running import add_flag, running
+from tests.facts.running import add_flag, running, three_control_planes
 from tests.plan.planned import backup_of, blocking, give_another_ca, ids, lost_control_plane, note, step
 
 KEYS = "/etc/site/keys.yaml"
@@ -30,7 +32,7 @@ def test_kubeadm_builds_on_the_backups_keys_and_the_workers_come_back_before_any
     plan = restore(lost_control_plane(), backup_of(running()))
     assert blocking(plan) == []
     assert ids(plan)[ids(plan).index("restore-files") :] == [
-        *("restore-files", "init", "delete-nodes", "restore", "endpoint-members", "network", "proof")
+        *("restore-files", "init", "delete-nodes", "restore", "endpoint-members", "network", "restored", "proof")
     ]
     given = step(plan, "restore-files").variables["cp-4"]
     assert given["restore_files"]["paths"] == ["/etc/kubernetes/pki/ca.key", "/etc/kubernetes/pki/etcd/ca.key"]
@@ -74,8 +76,8 @@ def test_a_backup_that_cannot_be_built_on_is_refused(difference, id):
 
 
 def test_another_clusters_worker_and_a_control_plane_that_still_answers_block():
-    cluster, backup = lost_control_plane(), backup_of(running())
-    answering = restore(cluster, backup, port_checks={("cp-4", "10.77.0.11", 6443): "open"})
+    cluster, backup = lost_control_plane(), backup_of(three_control_planes())
+    answering = restore(cluster, backup, port_checks={("cp-4", "10.77.0.13", 6443): "open"})
     give_another_ca(cluster, "w-2")
     assert blocking(answering) == ["restore-old-control-plane-answers"]
     assert "host-leftovers" in blocking(restore(cluster, backup))
@@ -94,6 +96,9 @@ def test_a_restore_that_stopped_after_its_init_begins_again_and_a_finished_clust
     assert not has_only_bare_control_planes(cluster.change().roster)
     backup = backup_of(cluster)
     note(cluster, "cp-1", begun=["proof", "restore onto bare hosts"])
+    assert (ids(cluster.plan()), blocking(cluster.plan())) == (["proof"], [])
+    note(cluster, "cp-1", begun=["proof", "restore", "restore onto bare hosts"])
+    assert [item.id for item in cluster.plan().refusals] == ["restore-unfinished"]
     plan = restore(cluster, backup)
     assert blocking(plan) == []
     assert ids(plan).index("undo") < ids(plan).index("restore-files") < ids(plan).index("init")
@@ -111,3 +116,16 @@ def test_a_backup_is_verified_on_a_control_plane_even_a_bare_one():
     backup = backup_of(running())
     (verify,) = plan_verification(recorded("bare").change(), VerifyBackup(backup.path), backup).steps
     assert list(verify.variables["cp-1"]["rehearse"]["backup"]["manifests"]) == ["etcd", "kube-apiserver"]
+
+
+@pytest.mark.parametrize("setting", ["podSubnet: 172.20.0.0/16", "serviceSubnet: 172.21.0.0/16", "dnsDomain: a.test"])
+def test_other_ranges_or_another_domain_than_the_backups_are_refused(setting):
+    cluster = lost_control_plane()
+    cluster.config = re.sub(r"networking:.*", f"networking: {{{setting}}}", cluster.config)
+    (refusal,) = restore(cluster, backup_of(running())).refusals
+    assert setting.split()[1] in refusal.message
+
+
+def test_certificates_that_kubeadm_makes_anew_may_have_expired():
+    cluster = lost_control_plane()
+    assert blocking(restore(cluster, backup_of(running(), expires=cluster.facts().taken - timedelta(1)))) == []

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from bootstrap.artifacts.needs import Artifact
+from bootstrap.jobs.change_request import change_request
 from bootstrap.knowledge.runtimes import DEFAULTS
 from bootstrap.probe.host import STATE
 from tests.facts.running import NEXT, running
@@ -87,3 +88,18 @@ def test_the_drains_are_simulated(cluster):
     assert blocking(cluster.plan()) == []
     cluster.edit("runc: 1.1.5", "runc: 1.3.3")
     assert "drain-budget" in blocking(cluster.plan())
+
+
+def test_a_containerd_that_was_left_down_is_replaced_or_put_back_before_anything_needs_it(cluster):
+    cluster.edit("containerd: 1.7.24", "containerd: 2.1.9")
+    runtime = cluster.hosts["w-2"]["runtimes"]["containerd"]
+    for key in ("cri", "config", "images"):
+        del runtime[key]
+    note(cluster, "w-2", begun=["proof", "runtime containerd 2.1.9"])
+    assert ids(cluster.plan())[:2] == ["stage", "runtime-w-2"] and "prepare-members" not in ids(cluster.plan())
+
+
+def test_the_change_request_names_the_runtime(cluster, state):
+    cluster.edit("containerd: 1.7.24", "containerd: 2.1.9")
+    text = change_request(cluster.plan(NEXT))
+    assert "| containerd | 1.7.24 | 2.1.9 |" in text and "The new runtime stays." in text

@@ -71,6 +71,11 @@ def test_no_plain_copy_is_on_the_disk_at_any_moment(keys, state, monkeypatch):
     assert holds_a_part()
 
 
+def test_one_that_was_armored_with_age_opens(keys, tmp_path):
+    subprocess.run(["age", "-a", "-r", keys["age"][1], "-o", tmp_path / "armored", save(keys)[1]], check=True)
+    assert opened(tmp_path / "armored", keys["age"][0])[0] == PART
+
+
 def test_a_key_file_as_windows_saves_it_opens_it(keys, tmp_path):
     _, path = save(keys, "age", "ed25519")
     for kind in ("age", "ed25519"):

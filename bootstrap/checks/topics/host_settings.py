@@ -8,6 +8,7 @@ from bootstrap.checks.topics.component_files import starts
 from bootstrap.config.flags import flag_lists
 from bootstrap.config.pools import pool_of
 from bootstrap.config.settings import KUBELET
+from bootstrap.core.documents import mapping_in
 from bootstrap.core.findings import Finding, finding
 from bootstrap.knowledge import behaviours
 from bootstrap.model.affected_hosts import in_cluster
@@ -17,6 +18,7 @@ from bootstrap.model.settings.difference import difference
 from bootstrap.model.settings.patches import POOL_PATCH, patches_folder
 from bootstrap.probe.host import Unknown
 from bootstrap.probe.named_files import component_files
+from playbooks.module_utils.kw_scheduled_backup import SETTINGS
 
 
 @check
@@ -33,7 +35,10 @@ def hosts_take_their_settings(change: Change) -> Iterator[Finding]:
             if not name:
                 what, fix = "install `packages`", "correct the names, or the host's repositories and their lists"
             elif name.startswith("backup."):
-                what, fix = f"take `{name}`", "correct it in the Cluster document"
+                what, fix = f"take `{name}`", "correct it in the Cluster document, or make room"
+                # A schedule that is set up already, and has run out of room, must not hold up an upgrade.
+                settings = mapping_in(host.facts.files.get(str(SETTINGS), ""))
+                may_come = name == "backup.folder" and settings.get("folder") == change.spec.cluster.backup.folder
             elif name in paths:
                 what, fix = f"write {name}", "choose another path, or make this one writable"
             elif name in now.unloaded:

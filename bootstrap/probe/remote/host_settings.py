@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Iterator, Sequence
 
 from playbooks.module_utils import kw_state
-from playbooks.module_utils.kw_host import attempt, which
+from playbooks.module_utils.kw_host import attempt, spare_disk, which
 
 
 def main(
@@ -42,6 +42,13 @@ def _backup_refusals(schedule: str, folder: str) -> Iterator[tuple[str, str]]:
     nearest = next(above for above in (Path(folder), *Path(folder).parents) if above.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         yield "backup.folder", f"{nearest} is read-only, or is no folder"
+        return
+    database = Path("/var/lib/etcd/member/snap/db")
+    size = max(database.stat().st_size if database.exists() else 0, 16 << 20)
+    # A backup is put together under /var/lib, beside its snapshot.
+    for place, needed in ((nearest, size), (Path("/var/lib"), 2 * size)):
+        if (spare := spare_disk(place)) < needed:
+            yield "backup.folder", f"a backup needs {needed >> 20} MiB in {place}, and {spare >> 20} MiB can be spared"
 
 
 def _file(path: Path, secret: bool) -> tuple[str, int, str | None]:

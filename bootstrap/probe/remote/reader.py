@@ -50,6 +50,7 @@ tc ufw unshare
 """
 UNITS = """
 kubelet containerd crio docker cri-docker fapolicyd firewalld systemd-resolved kubewright-kubeadm kubewright-network
+kubewright-backup
 """
 PROPERTIES = "Id,LoadState,ActiveState,SubState,UnitFileState,Result,ExecStart,Environment,EnvironmentFiles,MainPID"
 DISKS = """
