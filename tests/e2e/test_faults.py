@@ -30,8 +30,9 @@ def found(lab, fault, command):
     def named():
         report = lab.json(*command, "--dry-run")
         assert {fault.finding, *fault.brings} <= set(ids(report)), report["findings"]
-        # A fault that restarts etcd unsettles the other components for a while.
-        assert "node-unhealthy" not in set(ids(report)) - {fault.finding}, report["findings"]
+        # A fault that restarts a static pod unsettles the control plane for a while.
+        unsettled = {"node-unhealthy", "mirror-pod-missing"} - {fault.finding, *fault.brings}
+        assert not unsettled & set(ids(report)), report["findings"]
         return [each for each in report["findings"] if each["severity"] == "blocker"]
 
     fault.stage(lab)
