@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..module_utils import kw_evidence, kw_state
 from ..module_utils.kw_cri import Cri
-from ..module_utils.kw_host import HOSTS, log, read, set_hosts_line, until
+from ..module_utils.kw_host import HOSTS, Failure, log, read, set_hosts_line, until
 from ..module_utils.kw_inputs import Endpoint
 from ..module_utils.kw_kube import fetch
 from ..module_utils.kw_module import serve
@@ -12,7 +12,7 @@ from ..module_utils.kw_operations import Operation
 
 
 def endpoint(task: Endpoint) -> None:
-    until(lambda: fetch(f"{task.url}/readyz", also=(401, 403)), 180)
+    _wait_for_api(task)
     with kw_state.editing() as state:
         resumed, before = Operation.ENDPOINT in state["begun"], read(HOSTS)
         kw_state.begin(state, Operation.ENDPOINT)
@@ -24,6 +24,22 @@ def endpoint(task: Endpoint) -> None:
         log.append("restarted kube-proxy")
     with kw_state.editing() as state:
         kw_state.finish(state, Operation.ENDPOINT)
+
+
+def _wait_for_api(task: Endpoint) -> None:
+    def ready() -> None:
+        fetch(f"{task.url}/readyz", also=(401, 403))
+
+    try:
+        until(ready, 10)
+    except Failure:
+        # A kubelet that has reached no API since it started replaces no static pod. It does restart a container.
+        cri = Cri(task.runtime)
+        for container in cri.system(["haproxy"]):
+            if container.running and container.pod.startswith("kubewright-haproxy-"):
+                cri.stop(container.id, 1)
+                log.append("restarted HAProxy")
+        until(ready, 180)
 
 
 if __name__ == "__main__":
