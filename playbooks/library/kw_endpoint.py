@@ -12,10 +12,10 @@ from ..module_utils.kw_operations import Operation
 
 
 def endpoint(task: Endpoint) -> None:
-    _wait_for_api(task)
     with kw_state.editing() as state:
         resumed, before = Operation.ENDPOINT in state["begun"], read(HOSTS)
         kw_state.begin(state, Operation.ENDPOINT)
+    _wait_for_api(task)
     set_hosts_line(task.hosts_line)
     # A container keeps the copy of /etc/hosts that it started with.
     cri = Cri(task.runtime)

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..module_utils import kw_state
+from ..module_utils import kw_proxy, kw_state
 from ..module_utils.kw_cri import Cri
 from ..module_utils.kw_host import (
     HOME,
@@ -27,6 +27,8 @@ from ..module_utils.kw_operations import Operation
 
 PKI = Path("/etc/kubernetes/pki")
 OUR_CHAINS = re.compile(r"(KUBE-|KUBEWRIGHT-|CNI-HOSTPORT|CNI-DN-)")
+PROXY_TABLES = ("ip kube-proxy", "ip6 kube-proxy")
+"""The next kube-proxy would take the chains that this one has emptied for finished ones."""
 FOLDERS = ("/etc/kubernetes/tmp", "/etc/kubewright", "/usr/local/lib/kubewright", "/var/lib/cni/networks/kubewright")
 
 
@@ -37,6 +39,7 @@ def reset(task: Reset) -> None:
     kept = {path: path.read_bytes() for path in PKI.rglob("*ca.*")} if task.keep_authorities else {}
     attempt("systemctl", "stop", "kubewright-kubeadm", "kubewright-proof")
     if task.argv:
+        kw_proxy.drop_emptied_chains()
         with private_file(task.config or "") as path_of_config:
             change(*task.argv, *[f"--config={path_of_config}"] * bool(task.config), timeout=600)
     if task.etcd_data:
@@ -46,6 +49,8 @@ def reset(task: Reset) -> None:
     if task.everything:
         _undo(state, task.runtime, joined=bool(task.argv))
     else:
+        if task.argv:
+            _delete_tables(*PROXY_TABLES)
         with kw_state.editing() as state:
             kw_state.drop(state, Operation.RESET, Operation.INIT, Operation.JOIN)
 
@@ -83,12 +88,16 @@ def _undo(state: dict[str, Any], runtime: str, joined: bool) -> None:
         remove(Path(leftover))
 
 
+def _delete_tables(*tables: str) -> None:
+    for table in tables:
+        attempt("nft", "delete", "table", *table.split())
+
+
 def _clear_network() -> None:
     attempt("ip", "route", "flush", "proto", "211")
     for device in ("kubewright0", "kube-ipvs0"):
         attempt("ip", "link", "delete", device)
-    for table in ("ip kube-proxy", "ip6 kube-proxy", "ip kubewright"):
-        attempt("nft", "delete", "table", *table.split())
+    _delete_tables(*PROXY_TABLES, "ip kubewright")
     for tool in filter(which, ("iptables", "ip6tables")):
         for table in ("filter", "nat", "mangle"):
             rules = attempt(tool, "--wait", "--table", table, "--list-rules").stdout.splitlines()
