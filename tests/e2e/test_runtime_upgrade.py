@@ -7,7 +7,8 @@ import pytest
 
 from tests.bench.availability import answers, start_client
 from tests.e2e.driver import eventually
-from tests.lab import mirror
+from tests.lab import mirror, nodes
+from tests.lab.runtimes import load_busybox
 
 pytestmark = [pytest.mark.lab, pytest.mark.slow]
 
@@ -22,6 +23,8 @@ def runtimes(lab):
 def test_a_broken_runc_is_put_back_and_containerd_goes_from_1_7_to_2_under_running_pods(new_lab):
     lab = new_lab(1, 2, runtimes=("none",))
     lab.change("apply")
+    for node in nodes.existing():
+        load_busybox(node, "containerd")
     lab.deploy_web()
     eventually(lab.web_answers)
     lab.config.write_text(re.sub(r"(?m)^bundle: .*\n", "", lab.config.read_text()))
