@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from bootstrap.artifacts.needs import Artifact
 from bootstrap.model.change import Change
@@ -11,6 +12,7 @@ from bootstrap.model.roster import Host
 from bootstrap.model.runtime_upgrade import programs, runtime_batches, upgrades_of, was_cut_short
 from bootstrap.plan import binaries, runtime
 from bootstrap.plan.edits import Edits, describe_file
+from bootstrap.plan.endpoint import rotation
 from bootstrap.plan.roll import Action, roll
 from bootstrap.plan.steps import Step
 from playbooks.module_utils.kw_inputs import Archive, Install, ReplaceRuntime
@@ -27,9 +29,11 @@ def upgrade_runtimes(change: Change, *, cut_short: bool) -> Iterator[Step]:
     batches = ([host for host in batch if was_cut_short(host) == cut_short] for batch in runtime_batches(change))
     for batch in filter(None, batches):
         title = f"Upgrade the runtime on {', '.join(host.name for host in batch)}"
-        yield from roll(
-            change, f"runtime-{batch[0].name}", title, batch, change.version, lambda host: _action(change, host)
-        )
+        first = batch[0]
+        # containerd 2 does not take over every sandbox of 1.7, so the API server may restart.
+        yield from rotation(change, first, f"out-runtime-{first.name}") if first.control_plane else ()
+        yield from roll(change, f"runtime-{first.name}", title, batch, change.version, partial(_action, change))
+        yield from rotation(change, None, f"in-runtime-{first.name}") if first.control_plane else ()
 
 
 def _artifacts(change: Change, host: Host) -> dict[str, Artifact]:

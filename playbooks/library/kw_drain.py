@@ -10,11 +10,13 @@ from ..module_utils import kw_nodes
 from ..module_utils.kw_contract import FailureCode, HostState, TaskFailure
 from ..module_utils.kw_host import Failure, attempt, log, require, until
 from ..module_utils.kw_inputs import Drain
-from ..module_utils.kw_kube import get, kubectl_command
+from ..module_utils.kw_kube import flag, get, kubectl_command
 from ..module_utils.kw_module import serve
 from ..module_utils.kw_selectors import label_selector, selects
 
 LOST_API = re.compile(r"connection refused|was refused|connection reset|unexpected EOF|etcdserver:")
+LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-controller-manager"
+FRESH_SECONDS = 3
 EVICTION = re.compile(r"^evicting pod |^pod/\S+ (evicted|deleted)")
 
 
@@ -23,6 +25,8 @@ def drain(task: Drain) -> None:
         # A Node that is gone for good would hold the rollout up for ever.
         with suppress(Failure):
             until(_proxy_is_rolled_out, 300)
+    with suppress(Failure, OSError):
+        _wait_for_controller_manager()
     deadline = time.monotonic() + task.seconds
     until(lambda: kw_nodes.cordon(task.node), 60)
     while True:
@@ -42,6 +46,18 @@ def drain(task: Drain) -> None:
         FailureCode.DISRUPTION_BUDGET if budgets else FailureCode.OTHER,
         HostState.PARTLY_DRAINED if any(map(EVICTION.search, log)) else HostState.UNCHANGED,
     )
+
+
+def _wait_for_controller_manager() -> None:
+    """One that has just restarted waits for its old lease to end. Until then no evicted pod leaves its Services."""
+
+    def renewed() -> str:
+        return str(get(LEASE)["spec"].get("renewTime") or "")
+
+    if flag("kube-controller-manager", "leader-elect") != "false":
+        first = renewed()
+        if first < time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(time.time() - FRESH_SECONDS)):
+            until(lambda: require(renewed() != first, "no controller manager leads"), 90)
 
 
 def _proxy_is_rolled_out() -> None:
