@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..module_utils import kw_evidence, kw_state
 from ..module_utils.kw_cri import Cri
-from ..module_utils.kw_host import HOSTS, Failure, log, read, set_hosts_line, until
+from ..module_utils.kw_host import HOSTS, Failure, change, log, read, set_hosts_line, until
 from ..module_utils.kw_inputs import Endpoint
 from ..module_utils.kw_kube import fetch
 from ..module_utils.kw_module import serve
@@ -33,12 +33,15 @@ def _wait_for_api(task: Endpoint) -> None:
     try:
         until(ready, 10)
     except Failure:
-        # A kubelet that has reached no API since it started replaces no static pod. It does restart a container.
+        # A kubelet that has reached no API since it started never ends a static pod, and so never starts its successor.
         cri = Cri(task.runtime)
-        for container in cri.system(["haproxy"]):
-            if container.running and container.pod.startswith("kubewright-haproxy-"):
-                cri.stop(container.id, 1)
-                log.append("restarted HAProxy")
+        proxies = [
+            container for container in cri.system(["haproxy"]) if container.pod.startswith("kubewright-haproxy-")
+        ]
+        for container in (container for container in proxies if container.running):
+            cri.stop(container.id, 1)
+        if proxies:
+            change("systemctl", "restart", "kubelet")
         until(ready, 180)
 
 
