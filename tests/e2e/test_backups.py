@@ -84,6 +84,9 @@ def test_a_scheduled_backup_brings_the_cluster_back_on_three_new_hosts(new_lab):
     assert lab.change("apply", *bundle)["steps"] == []
     assert len(saved(lab, "cp-6")) == 1
 
+    steps = lab.change("maintain", "--nodes", "cp-4,cp-5", "--run", "systemctl restart containerd", *bundle)["steps"]
+    assert [step["id"] for step in steps][:4] == ["out-cp-4", "maintain-cp-4", "in-cp-4", "out-cp-5"]
+
     lab.edit("schedule: daily, ", "")
     assert [step["id"] for step in lab.change("apply", *bundle)["steps"]] == ["backup-schedule"]
     assert "kubewright-backup" not in lab.ssh("cp-6", "systemctl list-timers --all").stdout

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.e2e.driver import ids
+from tests.e2e.driver import eventually, ids
+from tests.e2e.interrupting import interrupted, kill_controller
 from tests.lab import mirror
+from tests.lab.node import Node
 
 pytestmark = pytest.mark.lab
 
@@ -42,21 +44,27 @@ def lab(cluster):
         cluster.ssh(node, "ctr --namespace=k8s.io images remove registry.k8s.io/busybox:1", check=False)
 
 
-def test_a_chart_is_installed_repaired_rolled_back_resumed_and_pruned(lab):
-    def greeting():
-        return lab.get("configmap", "hi", HERE)["data"]["greeting"]
-
-    def revisions():
-        labels = (item["metadata"]["labels"] for item in lab.get("secrets", HERE, "--selector=owner=helm")["items"])
-        return [each["status"] for each in sorted(labels, key=lambda each: int(each["version"]))]
-
+def add_chart(lab):
+    """Gives the config from before."""
     mirror.publish("1.33.4")
     shutil.copytree(Path(__file__).parents[1] / "charts/sample", lab.folder / "sample", dirs_exist_ok=True)
     (lab.folder / "chart-password").write_text(PASSWORD)
     plain = lab.config.read_text()
     lab.config.write_text(plain + CHART)
     lab.kubewright("bundle", "create", "--out", "charts.tar")
+    return plain
 
+
+def revisions(lab):
+    labels = (item["metadata"]["labels"] for item in lab.get("secrets", HERE, "--selector=owner=helm")["items"])
+    return [each["status"] for each in sorted(labels, key=lambda each: int(each["version"]))]
+
+
+def test_a_chart_is_installed_repaired_rolled_back_resumed_and_pruned(lab):
+    def greeting():
+        return lab.get("configmap", "hi", HERE)["data"]["greeting"]
+
+    plain = add_chart(lab)
     assert PASSWORD not in str(lab.change(*APPLY))
     secret = lab.get("secret", "hi", HERE)["data"]
     assert base64.b64decode(secret["password"]).decode() == PASSWORD
@@ -67,11 +75,11 @@ def test_a_chart_is_installed_repaired_rolled_back_resumed_and_pruned(lab):
     lab.kubectl("delete", "secret", "hi", HERE)
     lab.kubectl("patch", "configmap", "hi", HERE, '--patch={"data": {"greeting": "edited"}}')
     lab.change(*APPLY)
-    assert (lab.get("secret", "hi", HERE)["data"], greeting(), revisions()) == (secret, "hello", ["deployed"])
+    assert (lab.get("secret", "hi", HERE)["data"], greeting(), revisions(lab)) == (secret, "hello", ["deployed"])
 
     lab.edit("greeting: hello, hookExit: 0", "greeting: bye, hookExit: 1")
     assert lab.kubewright(*APPLY, "--yes", check=False).returncode == 1
-    assert (greeting(), revisions()[1:]) == ("hello", ["failed", "deployed"])
+    assert (greeting(), revisions(lab)[1:]) == ("hello", ["failed", "deployed"])
 
     # As a Helm that was killed leaves it.
     record = lab.get("secret", "sh.helm.release.v1.hi.v3", HERE)
@@ -80,11 +88,11 @@ def test_a_chart_is_installed_repaired_rolled_back_resumed_and_pruned(lab):
     lab.kubectl("create", HERE, "--filename=-", input=json.dumps(record))
     lab.edit("hookExit: 1", "hookExit: 0")
     assert "discard the unfinished revision" in str(lab.change(*APPLY)["steps"])
-    assert (greeting(), revisions()[3:]) == ("bye", ["deployed"])
+    assert (greeting(), revisions(lab)[3:]) == ("bye", ["deployed"])
 
     lab.config.write_text(plain)
     lab.change(*APPLY, "--prune")
-    assert revisions() == [] and lab.kubectl("get", "configmap", "hi", HERE, check=False).returncode
+    assert revisions(lab) == [] and lab.kubectl("get", "configmap", "hi", HERE, check=False).returncode
 
 
 @pytest.mark.slow
@@ -104,3 +112,22 @@ def test_an_add_on_is_put_back_reported_and_pruned(lab):
     assert ids(report) == ["prune-loses-data"] and "configmaps/orders" in str(report)
     lab.change("apply", "--prune", "--ignore", "prune-loses-data:Namespace/pruned")
     assert lab.kubectl("get", "namespace", "pruned", check=False).returncode
+
+
+@pytest.mark.slow
+def test_a_release_that_helm_installed_is_taken_over_by_a_run_that_is_killed_once(lab):
+    eventually(lambda: lab.kubectl("get", "namespace", "charted", check=False).returncode)
+    add_chart(lab)
+    folder = shutil.copytree(lab.folder / "sample", Node("cp-1").folder / "var/tmp/sample", dirs_exist_ok=True)
+    shutil.copy(shutil.which("helm"), folder.with_name("helm"))
+    by_hand = "/var/tmp/helm install hi /var/tmp/sample --create-namespace --no-hooks --set greeting=by-hand"
+    lab.ssh("cp-1", f"{by_hand} {HERE}")
+
+    lab.edit("hookExit: 0", "hookExit: $(sleep 10; echo 0)")
+    interrupted(lab, APPLY, kill_controller, "cp-1", f"kubectl get job hi-hook {HERE}")
+    lab.change(*APPLY)
+
+    (release,) = json.loads(lab.ssh("cp-1", f"/var/tmp/helm list {HERE} --output=json").stdout)
+    assert (release["status"], lab.get("configmap", "hi", HERE)["data"]["greeting"]) == ("deployed", "hello")
+    assert (revisions(lab)[0], lab.json(*APPLY, "--dry-run")["steps"]) == ("superseded", [])
+    lab.ssh("cp-1", "rm -r /var/tmp/helm /var/tmp/sample")

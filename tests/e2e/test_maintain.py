@@ -3,6 +3,7 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -75,6 +76,18 @@ def test_hooks_run_around_the_drain_once_the_gate_is_open(cluster):
         assert cordoned(cluster) == []
     finally:
         clean(cluster)
+
+
+def test_an_upgrade_waits_for_a_longer_window_and_then_runs_the_hooks_for_every_node(last_use_of_cluster):
+    lab, upgrade = last_use_of_cluster, ("upgrade", "--to", "1.34.3")
+    lab.edit("name: lab\n", UPGRADE)
+    lab.kubectl("create", "configmap", "storage", "--from-literal=health=ok")
+    soon = f"{datetime.now() + timedelta(minutes=3):%H:%M}"
+    assert lab.kubewright(*upgrade, "--until", soon, "--yes", check=False).returncode == 130
+    assert (lab.versions(), cordoned(lab)) == ({"v1.33.4"}, [])
+    lab.change(*upgrade)
+    assert (lab.folder / "hooked").read_text() == "before cp-1\nbefore w-1\nbefore w-2\n"
+    assert (lab.versions(), lab.ssh("cp-1", "cat /var/tmp/hooked").stdout) == ({"v1.34.3"}, "after cp-1\nback\n")
 
 
 def test_a_machine_really_reboots_and_a_service_loses_no_request(new_lab):
