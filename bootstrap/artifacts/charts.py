@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import re
 import sys
 import tarfile
 import tempfile
@@ -22,15 +23,34 @@ from bootstrap.core.renderers import NotRendered, run_renderer
 from bootstrap.core.versions import Version
 
 
-def with_charts_rendered(spec: Spec, source: Source, version: Version) -> Spec:
-    """Raises Blocked."""
+def with_charts_rendered(spec: Spec, source: Source, version: Version, served: Iterable[str] = ()) -> Spec:
+    """`served` has the cluster's API versions. A chart also sees those that the file defines before it.
+
+    Raises Blocked.
+    """
     if not spec.charts:
         return spec
     spec = with_tools_at_hand(spec, source.tools())
     with explained("render the charts"):
         program = _program(spec, source)
-        charts = tuple(replace(chart, rendered=_rendered(chart, program, source, version)) for chart in spec.charts)
-    return replace(spec, charts=charts)
+        apis, charts = set(served), []
+        for part in spec.in_sequence:
+            if isinstance(part, list):
+                apis.update(_defined_apis(part))
+            else:
+                rendered = _rendered(part, program, source, version, apis)
+                charts.append(replace(part, rendered=rendered))
+                apis.update(_defined_apis((*rendered.crds, *rendered.objects)))
+    return replace(spec, charts=tuple(charts))
+
+
+def _defined_apis(addons: Iterable[Addon]) -> Iterator[str]:
+    for addon in addons:
+        match addon.data:
+            case {"kind": "CustomResourceDefinition", "spec": {"group": group, "names": {"kind": kind}} as crd}:
+                versions = crd.get("versions") if isinstance(crd.get("versions"), list) else ()
+                for name in (entry.get("name") for entry in versions if isinstance(entry, dict)):
+                    yield from (f"{group}/{name}", f"{group}/{name}/{kind}")
 
 
 def with_charts_of_bundle(spec: Spec, source: Source, versions: Iterable[Version]) -> Spec:
@@ -86,7 +106,7 @@ def _program(spec: Spec, source: Source) -> str:
     return str(program)
 
 
-def _rendered(chart: Chart, program: str, source: Source, version: Version) -> Rendered:
+def _rendered(chart: Chart, program: str, source: Source, version: Version, apis: Iterable[str]) -> Rendered:
     folder = Path(tempfile.mkdtemp(dir=Cache().scratch()))
     try:
         if chart.folder:
@@ -95,13 +115,14 @@ def _rendered(chart: Chart, program: str, source: Source, version: Version) -> R
         else:
             archive = source.file(chart_file(chart)).path
         words = ["template", chart.name, str(archive), f"--namespace={chart.namespace}", f"--kube-version={version}"]
+        words += [f"--api-versions={api}" for api in sorted(apis) if re.fullmatch(r"[\w./-]+", api)]
         first, second = (
             tuple(objects_of(chart, run_renderer(program, [*words, *more], folder, dump(chart.values).encode())))
             for more in (["--values=-", "--skip-tests"], ["--values=-", "--skip-tests", "--include-crds"])
         )
     except NotRendered as error:
         message = f"the chart of {chart} cannot be rendered for Kubernetes {version}: {error}"
-        fix = "correct its values, or choose another version of the chart"
+        fix = "correct its values, or choose another version. `lookup` finds nothing here: give such a value yourself"
         raise Blocked(finding("chart-not-rendered", message, fix, **chart.line.place)) from None
     templated = {item.ref for item in first}
     crds = tuple(item for item in second if item.ref not in templated and item.ref.kind == "CustomResourceDefinition")

@@ -14,6 +14,7 @@ from bootstrap.artifacts.registries import registry_credentials
 from bootstrap.artifacts.source import Source
 from bootstrap.config.recipients import recipients_of
 from bootstrap.config.spec import Spec
+from bootstrap.core.api import ApiError, get_json
 from bootstrap.core.architectures import ARCHITECTURES
 from bootstrap.core.findings import Blocked, Finding
 from bootstrap.core.versions import Version
@@ -50,7 +51,7 @@ from bootstrap.scan.crds import is_crd
 def plan_apply(spec: Spec, facts: Facts, connections: Connections, source: Source, goal: Apply | Upgrade) -> Plan:
     """The two differ only in where the target version comes from. Raises Blocked."""
     version, hops, notes = route(spec, make_roster(spec, facts), source, goal)
-    spec = with_charts_rendered(spec, source, (version, *hops)[-1])
+    spec = with_charts_rendered(spec, source, (version, *hops)[-1], _added_apis(spec, facts, connections, source))
     change = change_for(spec, facts, source, goal, version, hops)
     if facts.cluster and spec.charts:
         api = SshApi(connections, change.roster.api_urls)
@@ -104,6 +105,25 @@ def gather_workloads(change: Change, connections: Connections) -> Workloads | No
     if not change.facts.cluster:
         return None
     return parse_workloads(read_workloads(SshApi(connections, change.roster.api_urls)))
+
+
+def _added_apis(spec: Spec, facts: Facts, connections: Connections, source: Source) -> list[str]:
+    """What the cluster serves beyond Kubernetes' own groups, which Helm knows. A chart may ask for them."""
+    if not (facts.cluster and spec.charts):
+        return []
+    api, built_in, names = (
+        SshApi(connections, make_roster(spec, facts).api_urls),
+        source.knowledge.built_in_groups(),
+        [],
+    )
+    with suppress(ApiError):
+        groups = (group for group in get_json(api, "/apis").get("groups", ()) if group["name"] not in built_in)
+        for name in (version["groupVersion"] for group in groups for version in group["versions"]):
+            names.append(name)
+            # An aggregated API may be down.
+            with suppress(ApiError):
+                names += {f"{name}/{listed['kind']}" for listed in get_json(api, f"/apis/{name}").get("resources", ())}
+    return names
 
 
 def _package_installs(change: Change, source: Source) -> dict[tuple[str, Version], dict[str, Path]]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from bootstrap.artifacts.needs import images_in
 from bootstrap.config.spec import Addon, Chart, Spec
+from bootstrap.model.custom_resources import defined_groups
 from bootstrap.model.network_plugins import field, plugins_in
 
 Part = list[Addon] | Chart
@@ -20,10 +21,18 @@ def with_network_first(spec: Spec) -> Spec:
     if first == network:
         return spec
     passed = parts[first:network]
-    early = [*parts[:first], *filter(_only_crds, passed), parts[network]]
+    late = [part for part in passed if not _only_crds(part)]
+    moved = parts[network]
+    if isinstance(moved, list):
+        # Custom resources beside the network stay behind their CRDs.
+        crds = (crd for part in late if isinstance(part, Chart) and part.rendered for crd in part.rendered.crds)
+        groups = defined_groups([*crds, *(addon for part in late for addon in objects_of(part))])
+        late.append([addon for addon in moved if addon.ref.group in groups])
+        moved = [addon for addon in moved if addon.ref.group not in groups]
+    early = [*parts[:first], *filter(_only_crds, passed), moved]
     addons: list[Addon] = []
     charts = []
-    for part in (*early, *(part for part in passed if not _only_crds(part)), *parts[network + 1 :]):
+    for part in (*early, *late, *parts[network + 1 :]):
         if isinstance(part, list):
             addons += part
         else:
@@ -31,21 +40,21 @@ def with_network_first(spec: Spec) -> Spec:
     return replace(spec, addons=tuple(addons), charts=tuple(charts))
 
 
-def _objects(part: Part) -> list[Addon]:
+def objects_of(part: Part) -> list[Addon]:
     return part if isinstance(part, list) else [*part.rendered.objects] if part.rendered else []
 
 
-def _pod_owners(part: Part) -> list[Addon]:
-    return [addon for addon in _objects(part) if addon.ref.kind in ("DaemonSet", "Deployment", "StatefulSet", "Job")]
+def pod_owners(part: Part) -> list[Addon]:
+    return [addon for addon in objects_of(part) if addon.ref.kind in ("DaemonSet", "Deployment", "StatefulSet", "Job")]
 
 
 def _is_network(part: Part) -> bool:
-    return bool(plugins_in(image for addon in _pod_owners(part) for image in images_in(addon.data)))
+    return bool(plugins_in(image for addon in pod_owners(part) for image in images_in(addon.data)))
 
 
 def _needs_network(part: Part) -> bool:
-    return not all(field(addon.data, "spec", "template", "spec", "hostNetwork") for addon in _pod_owners(part))
+    return not all(field(addon.data, "spec", "template", "spec", "hostNetwork") for addon in pod_owners(part))
 
 
 def _only_crds(part: Part) -> bool:
-    return isinstance(part, Chart) and all(addon.ref.kind == "CustomResourceDefinition" for addon in _objects(part))
+    return isinstance(part, Chart) and all(addon.ref.kind == "CustomResourceDefinition" for addon in objects_of(part))

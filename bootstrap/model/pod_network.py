@@ -119,7 +119,7 @@ def _pools(spec: Spec) -> Iterator[Pool]:
 def _named_ranges(addon: Addon) -> Iterator[tuple[str, object]]:
     if addon.ref.kind == "ConfigMap":
         settings = addon.data.get("data")
-        yield "flannel", field(flannel_config(settings), "Network")
+        yield from (("flannel", field(flannel_config(settings), key)) for key in ("Network", "IPv6Network"))
         if addon.ref.name == "cilium-config" and field(settings, "ipam") == "cluster-pool":
             yield from (("cilium", text) for text in str(field(settings, "cluster-pool-ipv4-cidr")).split())
     elif (addon.ref.group, addon.ref.kind) == ("operator.tigera.io", "Installation"):

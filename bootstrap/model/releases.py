@@ -1,10 +1,12 @@
 """A chart's Helm release as the cluster has it, and how the file differs from it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from bootstrap.config.dump import inline
+from bootstrap.config.faults import names_a_secret
 from bootstrap.config.spec import Addon, Chart
 from bootstrap.core.findings import ObjectRef
 from bootstrap.core.text import masked, printable
@@ -94,6 +96,8 @@ def differences(chart: Chart, release: Release | None) -> Iterator[str]:
 def _field(path: str, value: Any, hidden: bool) -> str:
     if value is _ABSENT:
         return f"{path} removed"
+    # A variable or an argument may be a password, and only its neighbour in the list would tell.
+    hidden = hidden or names_a_secret(path) or bool(re.search(r"\b(env\[\d+\]\.value|(args|command)\[\d+\])$", path))
     return path if hidden or isinstance(value, dict | list) or len(str(value)) > 100 else f"{path} = {inline(value)}"
 
 

@@ -7,8 +7,10 @@ import pytest
 
 from bootstrap.checks.registry import run_checks
 from bootstrap.jobs.check_and_plan import plan_change
+from bootstrap.model.network_plugins import variables
+from bootstrap.model.releases import differences
 from bootstrap.plan.goals import Apply
-from tests.charts.test_charts import rendered
+from tests.charts.test_charts import release_of, rendered
 from tests.checks.host_edits import set_cluster
 from tests.facts.recording import recorded
 
@@ -19,7 +21,15 @@ def daemon_set(name, **pod):
 
 
 NET_CONF = {"net-conf.json": '{\n  "Network": "10.9.0.0/16"\n}\n'}
+CRD = {
+    "apiVersion": "apiextensions.k8s.io/v1",
+    "kind": "CustomResourceDefinition",
+    "metadata": {"name": "issuers.a.test"},
+    "spec": {"group": "a.test", "names": {"kind": "Issuer"}, "versions": [{"name": "v1"}]},
+}
 OBJECTS = {
+    "operator": [CRD, daemon_set("operator")],
+    "issuer": [{"apiVersion": "a.test/v1", "kind": "Issuer", "metadata": {"name": "site"}}],
     "app": [daemon_set("app")],
     "vip": [daemon_set("vip", hostNetwork=True)],
     "crds": [{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "a"}}],
@@ -58,6 +68,7 @@ def change_of(config, tmp_path):
         ("bare", "app.yaml net", "net objects"),
         ("bare", "app net.yaml", "objects app"),
         ("bare", "crds.yaml net app", "objects net app"),
+        ("bare", "operator net.yaml issuer.yaml", "objects operator objects"),
         ("installed", "app net", "app net"),
     ],
 )
@@ -71,3 +82,28 @@ def test_a_network_that_is_not_up_goes_before_the_pods_that_need_it(change_of, s
 
 def test_a_charts_range_is_held_against_the_pod_range(change_of):
     assert "cni-pool-mismatch" in [finding.id for finding in run_checks(change_of("net"))]
+
+
+@pytest.mark.parametrize(
+    ("file", "severities"),
+    [
+        ("operator issuer", []),
+        ("issuer.yaml operator.yaml", []),
+        ("operator net.yaml issuer.yaml", []),
+        ("issuer", ["blocker"]),
+        ("app issuer operator", ["blocker"]),
+        ("app issuer", ["warning"]),
+    ],
+)
+def test_an_install_needs_each_crd_before_its_resources(change_of, file, severities):
+    assert [item.severity for item in run_checks(change_of(file)) if item.id == "crd-missing"] == severities
+
+
+def test_a_chart_sees_the_crds_before_it_and_hides_a_changed_variable(change_of, monkeypatch):
+    sees = "{{ .Capabilities.APIVersions.Has `a.test/v1/Issuer` }}"
+    monkeypatch.setitem(OBJECTS, "user", [daemon_set("user", containers=[{"env": [{"name": "KEY", "value": sees}]}])])
+    monkeypatch.setitem(OBJECTS, "early", OBJECTS["user"])
+    early, _, user = change_of("early operator user").spec.charts
+    assert [variables(chart.rendered.objects[0].data) for chart in (early, user)] == [{"KEY": "false"}, {"KEY": "true"}]
+    (line,) = differences(user, release_of(early))
+    assert line == "change DaemonSet user: spec.template.spec.containers[0].env[0].value"

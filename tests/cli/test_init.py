@@ -67,6 +67,7 @@ def test_a_file_is_overwritten_only_by_force(capsys):
         (["--kubernetes-version", "new"], "full version"),
         (["--kubernetes-version", "1.28"], "installs need 1.31"),
         (["--network", "weave"], "routed, flannel, calico, cilium, none"),
+        (["--network", "calico", "--kubernetes-version", "stable"], "give a full version"),
         (["--network", "calico", "--bundle", "b.tar"], "add --kubernetes-version"),
         (["--network", "calico", "--kubernetes-version", "new"], "full version"),
         (["--network", "flannel", "--pod-subnet", "a\n---\nb: c"], "podSubnet"),

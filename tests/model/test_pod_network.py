@@ -52,6 +52,7 @@ def ports(recording):
 
 
 REPLACING = {"kube-proxy-replacement": "true"}
+ENDPOINT = {"KUBERNETES_SERVICE_HOST": "lab-api"}
 
 
 def test_a_running_cluster_keeps_its_ranges():
@@ -150,7 +151,9 @@ def test_vxlan_is_needed_only_where_it_is_used(kind, count):
         (flannel(), True, []),
         (flannel(), False, ["kube-proxy-missing"]),
         ([*flannel(), workload("own", "a.test/kube-proxy:v1")], False, []),
-        (calico(linuxDataplane="BPF"), False, []),
+        (calico(linuxDataplane="BPF"), False, ["cni-api-address"]),
+        ([*calico(linuxDataplane="BPF"), settings("kubernetes-services-endpoint", ENDPOINT)], False, []),
+        (cilium(REPLACING, **ENDPOINT, KUBERNETES_SERVICE_PORT="8443"), False, ["cni-api-address"]),
         (cilium(REPLACING), True, ["kube-proxy-replaced"]),
         (cilium(REPLACING), False, ["cni-api-address"]),
         (cilium(REPLACING, KUBERNETES_SERVICE_HOST="lab-api"), False, []),
@@ -165,3 +168,30 @@ def test_services_need_kube_proxy_or_its_replacement(documents, kube_proxy, ids)
 def test_cilium_must_follow_a_renamed_cluster():
     bare = install(cilium(REPLACING, KUBERNETES_SERVICE_HOST="old-api"), kube_proxy=False)
     assert "k8sServiceHost: lab-api" in only(bare, "cni-api-address").fix
+
+
+def test_a_cni_in_the_file_beside_the_routed_network_blocks():
+    bare = install(flannel())
+    bare.edit("network: none\n", "")
+    assert only(bare, "cni-conflict").severity == "blocker"
+
+
+def test_ranges_that_no_node_would_get_block():
+    ranges = {"net-conf.json": json.dumps({"Network": "10.244.0.0/16", "IPv6Network": "fd00::/56"})}
+    assert (
+        "fd00::/56" in only(install([flannel()[0], settings("kube-flannel-cfg", ranges)]), "cni-pool-mismatch").message
+    )
+    bare = install(cilium({"ipam": "kubernetes"}))
+    assert seen(bare, "cni-pool-mismatch") == []
+    bare.edit("podSubnet: 10.244.0.0/16", "dnsDomain: cluster.local")
+    assert "no podSubnet" in only(bare, "cni-pool-mismatch").message
+
+
+@pytest.mark.parametrize(("flag", "expected"), [("--ip-masq", [("blocker", "w-1")]), ("--iface=eth0", [])])
+def test_flannel_needs_a_default_route_or_an_interface(flag, expected):
+    daemon, config = flannel()
+    daemon["spec"]["template"]["spec"]["containers"][0]["command"] = ["/opt/bin/flanneld", flag]
+    bare = install([daemon, config])
+    commands = bare.hosts["w-1"]["commands"]
+    commands["routes"] = json.dumps([route for route in json.loads(commands["routes"]) if route["dst"] != "default"])
+    assert seen(bare, "cni-interface") == expected

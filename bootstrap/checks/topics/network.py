@@ -65,8 +65,8 @@ def _clashes(change: Change, host: Host, network: Network) -> Iterator[str]:
 @check
 def flannel_has_the_pod_range(change: Change) -> Iterator[Finding]:
     """flannel exits on a node whose pod range is missing, or lies outside flannel's own."""
-    pods = [subnet for subnet in change.network.pod_ranges if subnet.version == 4]
     for pool, plugin, file, line in change.network.pools:
+        pods = [subnet for subnet in change.network.pod_ranges if subnet.version == pool.version]
         if plugin == "flannel" and not (pods and _within(pods[0], pool)):
             message = f"flannel's network is {pool}, and the podSubnet is {pods[0] if pods else 'not set'}"
             fix = "give both the same range"

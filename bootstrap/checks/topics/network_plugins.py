@@ -7,7 +7,7 @@ from bootstrap.checks.registry import check
 from bootstrap.core.findings import Finding, finding
 from bootstrap.knowledge.network_charts import OLDEST_KERNELS
 from bootstrap.model.change import Change
-from bootstrap.model.network_plugins import variables
+from bootstrap.model.network_plugins import field, variables
 from bootstrap.model.port_checks import endpoint_address
 
 
@@ -53,11 +53,54 @@ def cilium_finds_the_api(change: Change) -> Iterator[Finding]:
     for addon in change.spec.objects:
         if (addon.ref.kind, addon.ref.name) != ("DaemonSet", "cilium") or by_urls:
             continue
-        given = variables(addon.data).get("KUBERNETES_SERVICE_HOST", "")
+        given, given_port = (variables(addon.data).get(f"KUBERNETES_SERVICE_{key}", "") for key in ("HOST", "PORT"))
         # The name that `init` writes resolves only while it is the endpoint.
         stale = re.fullmatch("[a-z0-9-]+-api", str(given)) and given not in (name, *known)
-        if given == "" or stale:
-            told = f"looks for the API at {given}" if given else "is not given the API's address"
+        if given == "" or stale or (given == name and given_port and str(given_port) != str(port)):
+            told = (
+                f"looks for the API at {given}{f':{given_port}' * bool(given_port)}"
+                if given
+                else "is not given the API's address"
+            )
             message = f"Cilium replaces kube-proxy and {told}, but the endpoint is {change.endpoint}"
             fix = f"in its values:\nk8sServiceHost: {name}\nk8sServicePort: {port}"
             yield finding("cni-api-address", message, fix, **addon.at())
+
+
+@check
+def calico_finds_the_api(change: Change) -> Iterator[Finding]:
+    calico = change.network.needs.get("calico")
+    if not change.installing or change.has_kube_proxy or not (calico and calico.replaces_kube_proxy):
+        return
+    maps = (addon for addon in change.spec.objects if addon.ref.name == "kubernetes-services-endpoint")
+    if not any(field(addon.data, "data", "KUBERNETES_SERVICE_HOST") for addon in maps):
+        name, port = endpoint_address(change)
+        message = "Calico replaces kube-proxy and is not given the API's address"
+        fix = f'in its values:\nkubernetesServiceEndpoint: {{host: {name}, port: "{port}"}}'
+        yield finding("cni-api-address", message, fix, **change.spec.at("ClusterConfiguration", "proxy"))
+
+
+@check
+def cilium_gets_pod_ranges(change: Change) -> Iterator[Finding]:
+    for addon in () if change.network.pod_ranges else change.spec.objects:
+        if addon.ref.name == "cilium-config" and field(addon.data, "data", "ipam") == "kubernetes":
+            message = "Cilium waits for each Node's pod range, and with no podSubnet a Node gets none"
+            yield finding("cni-pool-mismatch", message, "set networking.podSubnet", **addon.at())
+
+
+@check
+def flannel_finds_its_interface(change: Change) -> Iterator[Finding]:
+    """Unless it is told, flannel takes the default route's interface, and exits where there is none."""
+    daemons = (addon for addon in change.spec.objects if addon.ref.kind == "DaemonSet" and "flanneld" in addon.text)
+    if not any(not re.search(r"-iface|-public-ip|FLANNELD_(IFACE|PUBLIC_IP)", addon.text) for addon in daemons):
+        return
+    names = dict.fromkeys(host.interface.name for host in change.roster.hosts if host.interface)
+    fix = (
+        f"in its values:\nflannel: {{args: [--ip-masq, --kube-subnet-mgr, {', '.join(f'--iface={n}' for n in names)}]}}"
+    )
+    for host in (host for host in change.roster.joining if "routes" not in host.facts.unread):
+        devices = {route.device for route in host.facts.routes if route.destination.prefixlen == 0}
+        if host.interface and host.interface.name not in devices:
+            cause = "would use its default route's interface" if devices else "exits, as it has no default route"
+            message = f"flannel {cause}; the nodes reach each other through {host.interface.name}"
+            yield finding("cni-interface", message, fix, host=host.address, harmless=devices)

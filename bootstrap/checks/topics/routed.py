@@ -9,6 +9,7 @@ from bootstrap.checks.registry import check
 from bootstrap.core.findings import Finding, finding
 from bootstrap.model.affected_hosts import in_cluster
 from bootstrap.model.change import Change
+from bootstrap.model.network_plugins import plugins_in
 from bootstrap.model.roster import Host
 
 OWN_CNI = "set `network: none` in the Cluster document and add a CNI, as `kubewright init --network flannel` does"
@@ -69,6 +70,10 @@ def routed_is_not_on_a_cloud(change: Change) -> Iterator[Finding]:
 @check
 def routed_is_the_only_network(change: Change) -> Iterator[Finding]:
     """A runtime uses only the first CNI config by name, so two networks on a node break one of them."""
+    if change.network.routed and (plugins := plugins_in(change.workload_images)):
+        message = f"the file brings {' and '.join(sorted(plugins))}, and the routed network would be set up beside it"
+        fix = "set `network: none` in the Cluster document"
+        yield finding("cni-conflict", message, fix, **change.spec.at("Cluster", "network"))
     for host in in_cluster(change) if change.network.routed else ():
         configs = sorted(
             path for path in host.facts.files if re.fullmatch(r"/etc/cni/net.d/.*\.(conf|conflist|json)", path)

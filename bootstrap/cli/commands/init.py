@@ -77,11 +77,15 @@ def init(
     inventory = read_inventory(from_inventory) if from_inventory else None
     knowledge = load_knowledge()
     minor = _newest_minor(network, knowledge)
+    version = None if bundle and not kubernetes_version else _version(kubernetes_version or str(minor), knowledge)
+    if network in NETWORK_CHARTS and not isinstance(version, Version):
+        message = "give a full version or a known minor, which decides the chart's version"
+        raise typer.BadParameter(message, param_hint="--kubernetes-version")
     content = new_config(
         name=name,
         control_planes=inventory.control_planes if inventory else _hosts(control_plane or ["cp-1"], "--control-plane"),
         workers=inventory.workers if inventory else _hosts(worker or [], "--worker"),
-        version=None if bundle and not kubernetes_version else _version(kubernetes_version or str(minor), knowledge),
+        version=version,
         ssh_user=ssh_user,
         ssh=inventory.ssh if inventory else None,
         bundle=bundle and seen_from(file, bundle),
