@@ -38,8 +38,8 @@ def test_the_api_server_accepts_calico_cert_manager_metallb_and_longhorn(cluster
         cluster.config.write_text(original)
 
     assert [finding for finding in report["findings"] if finding["id"] == "api-write-refused"] == []
-    # The site's registry has none of their images.
-    assert set(ids(report)) <= {"transfer-not-found"}
+    # The site's registry has none of their images, and the cluster has the routed network.
+    assert set(ids(report)) <= {"transfer-not-found", "cni-conflict"}
     assert {f"chart.default.{chart['name']}" for chart in charts} <= {step["id"] for step in report["steps"]}
     # Calico's own resources wait for their CRDs, which shows that the API server was asked.
     untried = [finding for finding in report["findings"] if finding["id"] == "api-write-untried"]
