@@ -57,7 +57,7 @@ INSTALLED = _since("1.31")
 
 # What has run in the lab, on real nodes
 TESTED_INSTALLS = (Minor(1, 31), Minor(1, 33))
-TESTED_UPGRADES_TO = (Minor(1, 22), Minor(1, 32), Minor(1, 33), Minor(1, 34))
+TESTED_UPGRADES_TO = (Minor(1, 22), Minor(1, 30), Minor(1, 32), Minor(1, 33), Minor(1, 34))
 
 # kubeadm's configuration
 KUBEADM_V1BETA3 = _between("1.22", "1.37")
