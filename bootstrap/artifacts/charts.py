@@ -7,7 +7,7 @@ import re
 import sys
 import tarfile
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from bootstrap.core.documents import Unreadable, read_documents, to_data
 from bootstrap.core.findings import Blocked, Finding, ObjectRef, finding
 from bootstrap.core.renderers import NotRendered, run_renderer
 from bootstrap.core.versions import Version
+from bootstrap.knowledge.cluster_scoped import CLUSTER_SCOPED
 
 
 def with_charts_rendered(spec: Spec, source: Source, version: Version, served: Iterable[str] = ()) -> Spec:
@@ -33,14 +34,15 @@ def with_charts_rendered(spec: Spec, source: Source, version: Version, served: I
     spec = with_tools_at_hand(spec, source.tools())
     with explained("render the charts"):
         program = _program(spec, source)
-        apis, charts = set(served), []
+        earlier: list[Addon] = []
+        served, charts = set(served), []
         for part in spec.in_sequence:
             if isinstance(part, list):
-                apis.update(_defined_apis(part))
+                earlier += part
             else:
-                rendered = _rendered(part, program, source, version, apis)
+                rendered = _rendered(part, program, source, version, served, earlier)
                 charts.append(replace(part, rendered=rendered))
-                apis.update(_defined_apis((*rendered.crds, *rendered.objects)))
+                earlier += (*rendered.crds, *rendered.objects)
     return replace(spec, charts=tuple(charts))
 
 
@@ -51,6 +53,13 @@ def _defined_apis(addons: Iterable[Addon]) -> Iterator[str]:
                 versions = crd.get("versions") if isinstance(crd.get("versions"), list) else ()
                 for name in (entry.get("name") for entry in versions if isinstance(entry, dict)):
                     yield from (f"{group}/{name}", f"{group}/{name}/{kind}")
+
+
+def _cluster_scoped_kinds(addons: Iterable[Addon]) -> Iterator[tuple[str, str]]:
+    for addon in (addon for addon in addons if addon.ref.kind == "CustomResourceDefinition"):
+        match addon.data.get("spec"):
+            case {"scope": "Cluster", "group": str(group), "names": {"kind": str(kind)}}:
+                yield group, kind
 
 
 def with_charts_of_bundle(spec: Spec, source: Source, versions: Iterable[Version]) -> Spec:
@@ -81,9 +90,16 @@ def objects_of(chart: Chart, manifest: bytes) -> Iterator[Addon]:
                     ref = ObjectRef(
                         api_version, kind, metadata.get("namespace") or chart.namespace, metadata.get("name")
                     )
-                    yield Addon(ref, dump(item), chart.line.number, item, chart.line.file, verbatim=False)
+                    addon = Addon(ref, dump(item), chart.line.number, item, chart.line.file, verbatim=False)
+                    yield _scoped(addon, chart.rendered.cluster_scoped if chart.rendered else ())
                 case _:
                     raise NotRendered("it gives a document with no apiVersion, kind or metadata")
+
+
+def _scoped(addon: Addon, custom: Collection[tuple[str, str]]) -> Addon:
+    """The API server ignores the namespace of a cluster-scoped object, even one that the chart gives it."""
+    kind = addon.ref.group, addon.ref.kind
+    return replace(addon, ref=replace(addon.ref, namespace=None)) if kind in CLUSTER_SCOPED or kind in custom else addon
 
 
 def _program(spec: Spec, source: Source) -> str:
@@ -106,8 +122,10 @@ def _program(spec: Spec, source: Source) -> str:
     return str(program)
 
 
-def _rendered(chart: Chart, program: str, source: Source, version: Version, apis: Iterable[str]) -> Rendered:
-    folder = Path(tempfile.mkdtemp(dir=Cache().scratch()))
+def _rendered(
+    chart: Chart, program: str, source: Source, version: Version, served: Iterable[str], earlier: Collection[Addon]
+) -> Rendered:
+    folder, apis = Path(tempfile.mkdtemp(dir=Cache().scratch())), {*served, *_defined_apis(earlier)}
     try:
         if chart.folder:
             run_renderer(program, ["package", str(chart.folder)], folder)
@@ -124,10 +142,12 @@ def _rendered(chart: Chart, program: str, source: Source, version: Version, apis
         message = f"the chart of {chart} cannot be rendered for Kubernetes {version}: {error}"
         fix = "correct its values, or choose another version. `lookup` finds nothing here: give such a value yourself"
         raise Blocked(finding("chart-not-rendered", message, fix, **chart.line.place)) from None
+    custom = frozenset(_cluster_scoped_kinds((*earlier, *second)))
+    first, second = (tuple(_scoped(item, custom) for item in items) for items in (first, second))
     templated = {item.ref for item in first}
     crds = tuple(item for item in second if item.ref not in templated and item.ref.kind == "CustomResourceDefinition")
     again = {item.ref: item.data for item in second}
-    return Rendered(archive, file_sha256(archive), _digest(chart, archive), crds, first, again)
+    return Rendered(archive, file_sha256(archive), _digest(chart, archive), crds, first, again, custom)
 
 
 def _digest(chart: Chart, archive: Path) -> str:

@@ -83,6 +83,8 @@ class Rendered:
     """Hooks too."""
     again: Mapping[ObjectRef, Mapping[str, Any]] = field(repr=False)
     """A second rendering. What differs is random."""
+    cluster_scoped: frozenset[tuple[str, str]] = field(default=frozenset(), repr=False)
+    """The custom kinds with no namespace that it or an earlier part of the file defines, each with its group."""
 
 
 @dataclass(frozen=True)

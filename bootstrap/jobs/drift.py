@@ -142,7 +142,7 @@ def _applied(change: Change) -> Iterator[Repair]:
             yield Repair(crd.ref, crd.data, "helm", chart.line.place, only_if_deleted=True)
         marks = {"meta.helm.sh/release-name": chart.name, "meta.helm.sh/release-namespace": chart.namespace}
         for each in release.objects:
-            metadata = each.data["metadata"] | {"namespace": each.ref.namespace}
+            metadata = each.data["metadata"] | ({"namespace": each.ref.namespace} if each.ref.namespace else {})
             metadata["labels"] = (metadata.get("labels") or {}) | {"app.kubernetes.io/managed-by": "Helm"}
             metadata["annotations"] = (metadata.get("annotations") or {}) | marks
             if each.ref.kind != "Job":

@@ -104,6 +104,24 @@ def test_steps_and_writes_follow_the_files_order(config):
     assert names == ["before", "apps", "greetings.sample.test", "hi", "hi", "hi-hook", "after"]
 
 
+@pytest.mark.parametrize("defined_in", ["the chart", "an earlier add-on"])
+def test_cluster_scoped_objects_are_named_without_a_namespace(config, tmp_path, defined_in):
+    spec = {"group": "sample.test", "scope": "Cluster", "names": {"kind": "Planet"}}
+    head = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
+    crd = dump(head | {"metadata": {"name": "planets.sample.test"}, "spec": spec})
+    if defined_in == "the chart":
+        (tmp_path / "sample/crds/planet.yaml").write_text(crd)
+    (tmp_path / "sample/templates/objects.tpl").write_text(
+        "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a, namespace: ignored}}\n"
+        "---\n{apiVersion: sample.test/v1, kind: Planet, metadata: {name: b}}\n"
+        "---\n{apiVersion: sample.test/v1, kind: Greeting, metadata: {name: c}}\n"
+    )
+    (chart,) = rendered(config(FOLDER if defined_in == "the chart" else f"---\n{crd}{FOLDER}")).charts
+    for objects in (chart.rendered.objects, release_of(chart).objects):
+        assert {str(item.ref) for item in objects} == {"ClusterRole/a", "Planet/b", "Greeting/apps/c"}
+    assert {item.ref.namespace for item in chart.rendered.crds} == {None}
+
+
 def test_a_removed_api_in_a_chart_blocks(config, tmp_path):
     (tmp_path / "sample/templates/old.yaml").write_text("apiVersion: batch/v1beta1\nkind: CronJob\nmetadata: {name: a}")
     findings = plan_change(change_with(rendered(config(FOLDER))), Apply()).findings
