@@ -1,5 +1,5 @@
 ---
-- name: Rehearse an upgrade
+- name: Rehearse a change
   hosts: targets
   tasks:
     - name: Check for room, and make a folder that goes with the lock
@@ -8,7 +8,7 @@
     - name: Rehearse, and remove the folder whatever comes of it
       block:
         # Ansible's own temporary files go in the folder too, so that a killed run leaves none.
-        - name: Send the target's programs
+        - name: Send the programs
           ansible.builtin.copy:
             src: "{{ item.source.path }}"
             dest: "{{ item.path }}"

@@ -29,11 +29,13 @@ _IMMUTABLE = re.compile(r"field is immutable|cannot change roleRef|updates to st
 _BROKEN_WEBHOOK = re.compile(r'x509: |service "[^"]+" not found')
 
 
-def dry_run_findings(change: Change, answers: Answers, known: Sequence[Finding]) -> Iterator[Finding]:
-    """`known`: the plan's other findings, which are not repeated."""
+def dry_run_findings(
+    change: Change, answers: Answers, known: Sequence[Finding], *, rehearsed: bool = False
+) -> Iterator[Finding]:
+    """`known`: the plan's other findings, which are not repeated. A `rehearsed` server has the plan's flags already."""
     if not answers:
         return
-    judge = _Judge(change, answers)
+    judge = _Judge(change, answers, rehearsed)
     told = {item.id for item in known}
     dead = [item.message for item in known if item.id == "webhook-no-backend"]
     for request, answer in answers.items():
@@ -46,11 +48,12 @@ def dry_run_findings(change: Change, answers: Answers, known: Sequence[Finding])
 
 
 class _Judge:
-    def __init__(self, change: Change, answers: Answers) -> None:
-        self._change, self._answers = change, answers
+    def __init__(self, change: Change, answers: Answers, rehearsed: bool) -> None:
+        self._answers = answers
         self.earlier: list[Request] = []
         """The add-ons so far that the run creates or changes."""
-        self._flags = [key[-1] for key in changed_in_run(change)[CLUSTER] if key[0] == "apiServer"]
+        self._flags = [key[-1] for key in changed_in_run(change)[CLUSTER] if key[0] == "apiServer" and not rehearsed]
+        self._upgrades_api = bool(control_plane_stops(change)) and not rehearsed
         self._built_in = change.knowledge.built_in_groups()
 
     def findings(self, request: Request, answer: Answer) -> Iterator[Finding]:
@@ -107,7 +110,7 @@ class _Judge:
 
     def _why_it_may_pass(self, request: Request, answer: Answer) -> str | None:
         text = answer.message
-        changes_api = request.line is not None and (self._flags or control_plane_stops(self._change))
+        changes_api = request.line is not None and (self._flags or self._upgrades_api)
         if not answer.served:
             if request.ref.group in self._built_in:
                 return "this plan changes the API server first" if changes_api else None

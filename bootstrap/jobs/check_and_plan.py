@@ -8,10 +8,11 @@ from bootstrap.checks.unplannable import unplannable
 from bootstrap.core.findings import Blocked, Finding
 from bootstrap.model.change import Change
 from bootstrap.model.settings.difference import difference
-from bootstrap.model.untried import needs_rehearsal, untried
+from bootstrap.model.untried import unproven
 from bootstrap.model.upgrade_summary import upgrade_summary
 from bootstrap.plan.converge import converge
 from bootstrap.plan.goals import Goal, Upgrade
+from bootstrap.plan.rehearsal_scope import Scope
 from bootstrap.plan.steps import Plan, Step
 
 UNTRIED = {
@@ -35,6 +36,7 @@ def plan_change(change: Change, goal: Goal) -> Plan:
     host_settings = (f'the step "{step.title}"' for step in steps if step.id == "prepare-members")
     parts = {step.id.partition("-")[0] for step in steps}
     own = (name for part, name in UNTRIED.items() if part in parts)
+    unknown = dict.fromkeys((*unproven(change), *Scope(change, steps).unproven()) if steps else ())
     return Plan(
         goal,
         title,
@@ -44,9 +46,10 @@ def plan_change(change: Change, goal: Goal) -> Plan:
         current=current,
         path=change.hops or (change.version,),
         pins=change.target if isinstance(goal, Upgrade) else None,
-        needs_rehearsal=tuple(needs_rehearsal(change)) if steps else (),
-        untried=(*untried(change), *host_settings, *own) if steps else (),
+        needs_rehearsal=tuple(name for name, rehearsed in unknown if rehearsed),
+        untried=(*(name for name, rehearsed in unknown if not rehearsed), *host_settings, *own),
         upgrade=upgrade_summary(change) if steps and change.upgrading else None,
+        change=change,
     )
 
 

@@ -32,7 +32,7 @@ def futile_waivers(findings: Sequence[Finding], waivers: Sequence[str]) -> list[
 def _words(goal: goals.Goal) -> list[str]:
     match goal:
         case goals.Apply():
-            return ["apply", *["--prune"] * goal.prune]
+            return ["apply", *["--prune"] * goal.prune, *["--rehearse"] * goal.rehearse]
         case goals.Upgrade():
             words = ["upgrade", *(["--to", goal.to] if goal.to else []), *(f"--cve={id}" for id in goal.cves)]
             if goal.only_workers is not None:

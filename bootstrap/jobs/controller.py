@@ -113,18 +113,19 @@ class Controller:
         return plan
 
     def rehearse(self, plan: Plan, say: Callable[[str], None]) -> Plan:
-        """Try the latest plan's upgrade in a sandbox, under the lock. Returns the plan with the new findings."""
+        """Try the latest plan in a sandbox, under the lock. Returns the plan with the new findings."""
         assert self._planned and self._planned[0] is plan
         (_, facts, ignore), was_locked = self._planned, self._lock is not None
         try:
             self.lock()
             assert self._lock
             debug_log.keep()
-            rehearsed = rehearse(self.spec, facts, plan, self.source, self.connections, self._lock, say)
+            rehearsed = rehearse(plan, self.source, self.connections, self._lock, say)
             standing = (item for item in plan.findings if item.id != "not-rehearsed")
             plan = replace(
                 plan,
                 findings=tuple(dict.fromkeys([*standing, *waive(rehearsed, [*self.spec.cluster.ignore, *ignore])])),
+                rehearsed=True,
             )
         except Blocked as blocked:
             plan = replace(plan, findings=(*plan.findings, *blocked.findings))

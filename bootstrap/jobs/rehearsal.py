@@ -1,21 +1,22 @@
-"""Runs an upgrade's rehearsal, and gives what the sandbox reports, of that or of a backup, as findings."""
+"""Runs a plan's rehearsal, and gives what the sandbox reports, of that or of a backup, as findings."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from bootstrap.artifacts.source import Source
-from bootstrap.config.spec import Spec
+from bootstrap.checks.api_dry_run import dry_run_findings
 from bootstrap.core.findings import Finding, ObjectRef, blocks, finding
 from bootstrap.core.text import masked, printable
-from bootstrap.jobs.apply import change_for
-from bootstrap.model.backup import rehearsal_host
-from bootstrap.model.change import Change
-from bootstrap.model.roster import make_roster
-from bootstrap.plan.goals import Upgrade
-from bootstrap.plan.rehearsal import rehearsal
+from bootstrap.model.affected_hosts import stacks_etcd
+from bootstrap.model.settings.kubeadm_defaults import SECTIONS
+from bootstrap.model.upgrade_progress import control_plane_stops
+from bootstrap.plan.goals import Apply, Upgrade
+from bootstrap.plan.rehearsal import rehearsal, subject
+from bootstrap.plan.rehearsal_control_planes import is_needed, main_host, writes
+from bootstrap.plan.rehearsal_scope import Scope
 from bootstrap.plan.steps import Plan
-from bootstrap.probe.facts import Facts
+from bootstrap.probe.api_requests import Answer
 from bootstrap.probe.ssh.pool import Connections
 from bootstrap.run import events
 from bootstrap.run.execute import Run, StopRequest
@@ -25,25 +26,18 @@ Report = Mapping[str, Any]
 
 
 def asks_for_rehearsal(plan: Plan) -> bool:
-    return isinstance(plan.goal, Upgrade) and plan.goal.rehearse and not plan.blocked
+    return isinstance(plan.goal, Apply | Upgrade) and plan.goal.rehearse and bool(plan.steps) and not plan.blocked
 
 
 def rehearse(
-    spec: Spec,
-    facts: Facts,
-    plan: Plan,
-    source: Source,
-    connections: Connections,
-    lock: Lock,
-    say: Callable[[str], None],
+    plan: Plan, source: Source, connections: Connections, lock: Lock, say: Callable[[str], None]
 ) -> list[Finding]:
-    """`plan` is an upgrade's, made from `facts`, and does not block."""
-    version = make_roster(spec, facts).newest_version
-    assert version
-    change = change_for(spec, facts, source, plan.goal, version, tuple(hop for hop in plan.path if hop != version))
-    steps = tuple(rehearsal(change))
+    """`plan` is that of an `apply` or an `upgrade`, and does not block."""
+    change = plan.change
+    assert change
+    steps = tuple(rehearsal(change, plan.steps))
     if not steps:
-        return []
+        return list(_no_copy(Scope(change, plan.steps)))
     reports: dict[str, list[Report]] = {}
     begun: set[str] = set()
 
@@ -56,20 +50,35 @@ def rehearse(
         reports.setdefault(host, []).extend(result.get("reports", ()))
 
     trial = Plan(plan.goal, steps[0].title, steps=steps)
-    run = Run(spec, trial, change.roster, connections, source, lock, lambda: (), listen, StopRequest(), collect)
-    return verdict(change, reports, run.execute())
+    run = Run(change.spec, trial, change.roster, connections, source, lock, lambda: (), listen, StopRequest(), collect)
+    return verdict(plan, reports, run.execute())
 
 
-def verdict(change: Change, reports: Mapping[str, list[Report]], outcome: events.Outcome) -> list[Finding]:
-    findings = [
-        _reported(host, report) for host, listed in reports.items() for report in listed if report["kind"] != "read"
-    ]
+def verdict(plan: Plan, reports: Mapping[str, list[Report]], outcome: events.Outcome) -> list[Finding]:
+    assert plan.change
+    scope = Scope(plan.change, plan.steps)
+    findings: list[Finding] = []
+    for host, report in ((host, report) for host, listed in reports.items() for report in listed):
+        if report["kind"] == "answers":
+            answers = {sent: Answer(**given) for sent, given in zip(writes(scope), report["answers"], strict=True)}
+            findings += dry_run_findings(scope.change, answers, plan.findings, rehearsed=True)
+        elif report["kind"] == "refused" and _runs_as_it_is(scope, host, report["component"]):
+            text = printable(masked(report["text"]))
+            findings.append(_incomplete(host, f"its {report['component']} runs, but not in the sandbox: {text}"))
+        elif report["kind"] != "read":
+            findings.append(_reported(host, report))
     findings += (_incomplete(failure.host, f"{failure.cause} (log: {failure.log})") for failure in outcome.failures)
-    findings += _no_copy(change)
+    findings += _no_copy(scope)
     if not blocks(findings):
-        message = f"the rehearsal of the way to {change.target} passed, in {outcome.seconds:.0f} s"
+        message = f"the rehearsal of {subject(scope.change)} passed, in {outcome.seconds:.0f} s"
         findings.append(finding("rehearsal-passed", message))
     return list(dict.fromkeys(findings))
+
+
+def _runs_as_it_is(scope: Scope, address: str, component: str) -> bool:
+    """A join needs a copy of the control plane too, and cannot be the cause if that does not start."""
+    member = any(host.address == address for host in scope.change.roster.control_planes)
+    return member and component in SECTIONS and not (scope.all_reconfigured or control_plane_stops(scope.change))
 
 
 def verified(backup: Path, host: str, reports: Sequence[Report]) -> list[Finding]:
@@ -97,6 +106,9 @@ def verified(backup: Path, host: str, reports: Sequence[Report]) -> list[Finding
 def _reported(host: str, report: Report) -> Finding:
     text = printable(masked(report["text"]))
     match report["kind"]:
+        case "refused" if report["component"] == "join":
+            fix = "correct the control plane's setting that forbids that; a join needs anonymous access and tokens"
+            return finding("rehearsal-refused", f"no node could join the control plane: {text}", fix, host=host)
         case "refused":
             message = f"the {report['component']} of Kubernetes {report['version']} would not run: {text}"
             fix = "correct that setting in the config file, or the file on the host that it names"
@@ -120,9 +132,8 @@ def _incomplete(host: str, cause: str) -> Finding:
     return finding("rehearsal-incomplete", f"the rehearsal could not be carried out: {cause}", fix, host=host)
 
 
-def _no_copy(change: Change) -> Iterator[Finding]:
-    """The control plane is rehearsed on a snapshot, which Kubewright takes only from a stacked etcd."""
-    if rehearsal_host(change) is None and any(map(change.control_planes_behind, change.stops)):
-        yield finding(
-            "rehearsal-no-copy", "only the kubelets were rehearsed: no control plane has a healthy etcd member"
-        )
+def _no_copy(scope: Scope) -> Iterator[Finding]:
+    """Kubewright takes a snapshot only from a stacked etcd, and has no image for an external one."""
+    if is_needed(scope) and main_host(scope) is None:
+        cause = "no control plane has a healthy etcd member" if stacks_etcd(scope.change) else "its etcd is external"
+        yield finding("rehearsal-no-copy", f"the control plane was not rehearsed with the cluster's data: {cause}")

@@ -14,7 +14,7 @@ INIT, JOIN = "InitConfiguration", "JoinConfiguration"
 
 def ignores(change: Change, host: Host, preflight: str) -> bool:
     """Whether the file has kubeadm pass over this preflight check there."""
-    listed = _registration(change, host).get("ignorePreflightErrors", ())
+    listed = node_registration(change, host).get("ignorePreflightErrors", ())
     if not host.joins:
         part = "apply" if host.control_plane else "node"
         listed = change.spec.get("UpgradeConfiguration", part, "ignorePreflightErrors", default=listed)
@@ -25,7 +25,7 @@ def kubelet_flags(change: Change, host: Host) -> dict[str, str]:
     """Those of its next start."""
     configured = {flag.name: flag.value for flag in configured_flags(host.facts)}
     if host.joins:
-        given = _registration(change, host).get("kubeletExtraArgs", ())
+        given = node_registration(change, host).get("kubeletExtraArgs", ())
         return {flag["name"]: flag.get("value", "") for flag in given} | configured
     # A unit may start a script, and then only the process tells.
     return configured or dict(host.facts.kubelet_flags)
@@ -43,7 +43,7 @@ def kubelet_config(change: Change, host: Host) -> Mapping[str, Any]:
     return config
 
 
-def _registration(change: Change, host: Host) -> Mapping[str, Any]:
+def node_registration(change: Change, host: Host) -> Mapping[str, Any]:
     first = change.installing and host is change.roster.joining[0]
     kind = JOIN if host.joins and not first and JOIN in change.spec.documents else INIT
     registration: Mapping[str, Any] = change.spec.get(kind, "nodeRegistration", default={})

@@ -37,7 +37,11 @@ def api_writes(change: Change, steps: Sequence[Step]) -> Iterator[Request]:
         yield from _join(cluster)
     if any(step.id.partition(".")[0] in ("objects", "chart") for step in steps):
         yield from _labels_and_taints(change)
-        yield from _addons(change)
+        yield from addon_writes(change)
+    yield from proof_writes(change, steps)
+
+
+def proof_writes(change: Change, steps: Sequence[Step]) -> Iterator[Request]:
     if nodes := proof.nodes_with_a_pod(steps):
         yield _create(kw_proof_objects.service(proof.PORT), "create the Service of the final proof")
         # Those of the other nodes differ only in the node's name.
@@ -159,7 +163,7 @@ def _labels_and_taints(change: Change) -> Iterator[Request]:
         yield from (_node_patch(host.name, *patch) for patch in node_edit(host).patches())
 
 
-def _addons(change: Change) -> Iterator[Request]:
+def addon_writes(change: Change) -> Iterator[Request]:
     record, changed = objects.new_record(change), objects.addons_changed(change)
     for repair in objects.repairs(change):
         yield Request("apply", repair.ref, "put it back", repair.body, manager=repair.manager, **repair.place)

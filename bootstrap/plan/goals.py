@@ -10,6 +10,7 @@ class Apply:
     """Make the hosts match the file."""
 
     prune: bool = False
+    rehearse: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from bootstrap.artifacts.needs import Needs
 from bootstrap.config.cluster import Gate, Hook
 from bootstrap.core.findings import Finding, blocks
 from bootstrap.core.versions import Version
+from bootstrap.model.change import Change
 from bootstrap.model.roster import Host
 from bootstrap.model.upgrade_summary import UpgradeSummary
 from bootstrap.plan.goals import Goal
@@ -82,6 +83,10 @@ class Plan:
     """What a rehearsal does not try either."""
     upgrade: UpgradeSummary | None = None
     """For a change request."""
+    change: Change | None = field(default=None, repr=False, compare=False)
+    """What the steps of an `apply` or an `upgrade` were planned from, and so their rehearsal is."""
+    rehearsed: bool = False
+    """A rehearsal was begun, whatever came of it."""
 
     @property
     def blocked(self) -> bool:

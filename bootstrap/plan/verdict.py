@@ -7,7 +7,7 @@ from typing import Literal
 from bootstrap.core.finding_ids import declaration_of
 from bootstrap.core.findings import Severity
 from bootstrap.core.text import counted, printable
-from bootstrap.plan.goals import Upgrade
+from bootstrap.plan.goals import Apply, Upgrade
 from bootstrap.plan.steps import Plan
 
 NAMES_SHOWN = 5
@@ -44,8 +44,9 @@ def verdict_of(plan: Plan) -> Verdict:
     if not names:
         return Verdict("proven", "the rehearsal passed." if rehearsed else "the API server accepts every write.")
     more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
-    can_rehearse = isinstance(plan.goal, Upgrade) and not plan.goal.rehearse and plan.needs_rehearsal
-    advice = " Add --rehearse to try the upgrade." if can_rehearse else ""
+    can_rehearse = isinstance(plan.goal, Apply | Upgrade) and not plan.rehearsed and plan.needs_rehearsal
+    tried = "the upgrade" if isinstance(plan.goal, Upgrade) else "it in a sandbox"
+    advice = f" Add --rehearse to try {tried}." if can_rehearse else ""
     return Verdict("unproven", f"checked, but not tried: {', '.join(names[:NAMES_SHOWN])}{more}.{advice}", names)
 
 

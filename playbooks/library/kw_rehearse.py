@@ -14,6 +14,7 @@ from ..module_utils.kw_etcd import snapshot, unpack_programs
 from ..module_utils.kw_host import attempt, log, read, require
 from ..module_utils.kw_inputs import Rehearse
 from ..module_utils.kw_module import serve
+from ..module_utils.kw_rehearsal_network import network_namespace
 from ..module_utils.kw_sandbox import KEEPER, SANDBOX, spare_memory
 
 CONFINEMENT = (
@@ -24,7 +25,9 @@ CONFINEMENT = (
     "ProtectControlGroups=yes",
     "ProtectKernelTunables=yes",
     "NoNewPrivileges=yes",
-    "CapabilityBoundingSet=CAP_CHOWN CAP_DAC_OVERRIDE CAP_FOWNER CAP_KILL CAP_SETGID CAP_SETUID CAP_SYS_CHROOT",
+    # NET_ADMIN is for the addresses of its own network. The programs that it starts have no capability.
+    "CapabilityBoundingSet=CAP_CHOWN CAP_DAC_OVERRIDE CAP_FOWNER CAP_KILL CAP_NET_ADMIN CAP_SETGID CAP_SETUID"
+    " CAP_SYS_CHROOT",
     "KillSignal=SIGKILL",
     "LimitCORE=0",
     "Nice=10",
@@ -41,7 +44,7 @@ def rehearse(task: Rehearse) -> dict[str, Any]:
         if not task.backup:
             # The one thing that is asked of the live cluster, and so done outside the sandbox.
             snapshot(programs, work / SNAPSHOT)
-    (work / kw_rehearsal.TASK).write_text(json.dumps([kw_rehearsal.network_namespace(), encode(task)]))
+    (work / kw_rehearsal.TASK).write_text(json.dumps([network_namespace(), encode(task)]))
     limits = (
         f"ReadWritePaths={work}",
         f"MemoryMax={max(task.memory, spare_memory() // 2)}",

@@ -472,6 +472,30 @@ class RehearsedKubelet(Data):
     files: Mapping[str, str]
     reads: Sequence[str]
     cgroup_v2: bool
+    kubeadm: Optional[KubeadmPhases] = None
+    """On a host that has yet to join, these write the kubelet's files first."""
+    removed: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class RehearsedProxy(Data):
+    version: str
+    image: str
+    archive: str
+    config: str
+    node: str
+
+
+@dataclass(frozen=True)
+class FirstStart(Data):
+    node: str
+    phases: Sequence[Argv]
+    """Those of kubeadm's that need the API."""
+    pods: Mapping[str, str]
+    """The add-ons that these install, each with its pods' label `k8s-app`."""
+    coredns: Optional[str] = None
+    resolver: str = ""
+    """CoreDNS's image, and the text of its resolv.conf."""
 
 
 @dataclass(frozen=True)
@@ -481,11 +505,19 @@ class RehearsedControlPlane(Data):
     archive: str
     kubeadm: str
     config: str
-    flags: Argv
+    phases: Sequence[Argv]
+    """kubeadm's. What they do not write stays as the host has it."""
+    pki: str
     reads: Sequence[str]
     files: Mapping[str, str] = field(default_factory=dict)
-    """By path on the host, what the run writes before the upgrade."""
+    """By path on the host, what the run writes first."""
     removed: Sequence[str] = ()
+    kubectl: str = "kubectl"
+    read_back: bool = False
+    first_start: Optional[FirstStart] = None
+    join: bool = False
+    """Whether it is asked what a joining node would ask."""
+    writes: Sequence[Mapping[str, Any]] = ()
 
 
 @dataclass(frozen=True)
@@ -505,4 +537,8 @@ class Rehearse(Data):
     memory: int
     seconds: int
     etcd_tools: Optional[str] = None
+    """Without them there is no snapshot, and etcd starts empty."""
     backup: Optional[RehearsedBackup] = None
+    proxy: Optional[RehearsedProxy] = None
+    addresses: Sequence[str] = ()
+    """For the sandbox's own loopback device."""

@@ -25,9 +25,9 @@ def flag(component: str, name: str) -> str | None:
     return str(values[-1]) if values else None
 
 
-def read_manifest(path: Path) -> Any:
+def read_manifest(path: Path, program: str = "kubectl") -> Any:
     """The standard library reads no YAML."""
-    return json.loads(run("kubectl", "patch", "--local", "--type=merge", "--patch={}", "--output=json", "-f", path))
+    return json.loads(run(program, "patch", "--local", "--type=merge", "--patch={}", "--output=json", "-f", path))
 
 
 def own_server() -> str:

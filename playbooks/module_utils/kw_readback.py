@@ -1,18 +1,18 @@
-"""Reads every resource type back from a rehearsed API server."""
+"""A client of a rehearsed API server, which reads every resource type back."""
 
 from __future__ import annotations
 
 import base64
+import http.client
 import json
 from typing import Any, Iterator, NamedTuple
 from urllib.parse import quote
 
-from .kw_host import Failure
-from .kw_kube import RequestFailed, fetch
+from .kw_host import Failure, require
+from .kw_kube import RequestFailed, fetch, unverified
 from .kw_sandbox import quotable
 
 ETCD = "https://127.0.0.1:2379"
-API_PORT = 6443
 METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 # Not stored: it asks the other components over the network.
 LIVE = "componentstatuses"
@@ -43,17 +43,45 @@ class Resource(NamedTuple):
 class Copy:
     """The rehearsed API server and its etcd, on the sandbox's own loopback."""
 
-    def __init__(self, admin: tuple[str, str], etcd_identity: tuple[str, str], prefix: str) -> None:
+    def __init__(self, server: str, admin: tuple[str, str], etcd_identity: tuple[str, str], prefix: str) -> None:
+        self.server = server
         self._etcd_identity, self._prefix = etcd_identity, "/" + prefix.strip("/")
         self._admin = admin
         self.objects = 0
         """How many have been read back."""
 
-    def get(self, path: str, accept: str = "*/*", port: int = API_PORT) -> str:
+    def get(self, path: str, accept: str = "*/*") -> str:
         try:
-            return fetch(f"https://127.0.0.1:{port}{path}", identity=self._admin, accept=accept, timeout=70)
+            return fetch(self.server + path, identity=self._admin, accept=accept, timeout=70)
         except RequestFailed as failure:
             raise Failure(quotable(failure.cause)) from None
+
+    def send(self, method: str, path: str, body: object = None, token: str | None = None) -> tuple[int, Any]:
+        """As the admin; or with this token, or none if it is empty. A PATCH is a server-side apply."""
+        headers = {
+            "Accept": "application/json",
+            "Content-Type": "application/apply-patch+yaml" if method == "PATCH" else "application/json",
+            **({"Authorization": f"Bearer {token}"} if token else {}),
+        }
+        # An apply is read as YAML, which has no surrogate pairs.
+        sent = None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="replace")
+        tls = unverified(self._admin if token is None else None)
+        connection = http.client.HTTPSConnection(self.server.partition("://")[2], timeout=70, context=tls)
+        try:
+            connection.request(method, path, sent, headers)
+            response = connection.getresponse()
+            text = response.read().decode(errors="replace")
+            return response.status, json.loads(text) if text.startswith("{") else {"message": text}
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            return 0, {"message": str(error)}
+        finally:
+            connection.close()
+
+    def ask(self, path: str, complaint: str, body: object = None, token: str | None = None) -> Any:
+        """Reads, or with a body creates. Anything but success is a Failure that starts with `complaint`."""
+        status, reply = self.send("GET" if body is None else "POST", path, body, token)
+        require(200 <= status < 300, f"{complaint}: {status} {quotable(str(reply.get('message', '')))}")
+        return reply
 
     def items(self, path: str, accept: str = "application/json") -> Iterator[dict[str, Any]]:
         more = ""
@@ -67,6 +95,10 @@ class Copy:
         """None can be reached from here, and one that fails closed would refuse the API server's own first writes."""
         folders = (f"{self._prefix}/{kind}webhookconfigurations/" for kind in ("validating", "mutating"))
         return sum(int(self._etcd("deleterange", folder).get("deleted", 0)) for folder in folders)
+
+    def drop_leases(self) -> None:
+        """They are the live leaders', and would first have to run out."""
+        self._etcd("deleterange", f"{self._prefix}/leases/kube-system/")
 
     def read_back(self) -> Iterator[dict[str, Any]]:
         """Reports of what cannot be read, and of what is out of reach."""

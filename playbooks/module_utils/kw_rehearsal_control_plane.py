@@ -1,4 +1,4 @@
-"""A control plane of the target release, started from its manifests on a copy of etcd."""
+"""A control plane, started from its manifests on a copy of etcd or on an empty one."""
 
 from __future__ import annotations
 
@@ -6,39 +6,31 @@ import base64
 import re
 import time
 from contextlib import ExitStack, suppress
-from functools import partial
 from pathlib import Path
-from typing import Any, Callable, Iterator, Mapping
+from typing import Any, Callable, Iterable, Iterator, Mapping
 
-from .kw_host import Failure, read, require, run
-from .kw_kube import KUBERNETES, fetch
-from .kw_readback import API_PORT, ETCD, Copy
-from .kw_sandbox import Program, Sandbox
+from .kw_host import read, require, run
+from .kw_kube import KUBERNETES, exchange, fetch, unverified
+from .kw_readback import ETCD, Copy
+from .kw_rehearsal_health import probe, probe_url, wait_for
+from .kw_rehearsal_network import unprivileged, url
+from .kw_sandbox import Program, Refusal, Sandbox, refused
 
 PEER = "https://127.0.0.1:2380"
-HEALTH = "http://127.0.0.1:2381"
 MEMBER = {"name": "rehearsal", "initial-cluster": f"rehearsal={PEER}", "initial-advertise-peer-urls": PEER}
-PORTS = {"kube-apiserver": API_PORT, "kube-controller-manager": 10257, "kube-scheduler": 10259}
-# The lease in the copy is the live leader's, and would first have to run out.
-LEADS = {"leader-elect": "false"}
 REWRITTEN: Mapping[str, Mapping[str, str | None]] = {
     "etcd": {
         **MEMBER,
         **dict.fromkeys(("listen-client-urls", "advertise-client-urls"), ETCD),
-        **dict.fromkeys(("listen-client-http-urls", "wal-dir")),
+        **dict.fromkeys(("listen-client-http-urls", "wal-dir", "initial-cluster-state")),
         "listen-peer-urls": PEER,
-        "listen-metrics-urls": HEALTH,
         "data-dir": "/data",
     },
     "kube-apiserver": {"etcd-servers": ETCD, "etcd-servers-overrides": None},
-    "kube-controller-manager": LEADS,
-    "kube-scheduler": LEADS,
 }
-PATIENCE_SECONDS = 120
-
-
-class Refusal(Exception):
-    """A component, and why it does not run."""
+"""The flags that get another value in the sandbox, or none."""
+CLIENTS = ("kube-controller-manager", "kube-scheduler")
+Reports = Iterator[Any]
 
 
 def restore(utility: Path, snapshot: Path, data: Path) -> None:
@@ -60,138 +52,170 @@ class ControlPlaneCopy:
         self._root = root
         self._files = {Path(path): text for path, text in files.items()}
         self._folder, self._archive, self._images, self._manifests = folder, archive, images, manifests
+        self._address = self._flag("kube-apiserver", "advertise-address") or "127.0.0.1"
+        port = self._flag("kube-apiserver", "secure-port")
+        self._server = url("https", self._address, int(port) if port.isdecimal() else 6443)
 
-    def rehearse(self, data: Path) -> Iterator[dict[str, Any]]:
-        """Raises Refusal where nothing more can be tried. `data` is left as this release's etcd leaves it."""
-        etcd_sandbox, api_sandbox = self._sandbox("etcd"), self._sandbox("kube-apiserver")
+    def rehearse(self, data: Path, *, read_back: bool, then: Callable[[Copy], Iterable[Any]] | None = None) -> Reports:
+        """`then` is called while all are healthy. `data` is left as this release's etcd leaves it.
+
+        Raises Refusal where nothing more can be tried.
+        """
+        etcd_sandbox, has_data = self._sandbox("etcd"), data.exists()
+        data.mkdir(0o700, exist_ok=True)
         data.rename(etcd_sandbox.at("/data"))
         with self._start("etcd", etcd_sandbox) as etcd:
-            self._await("etcd", etcd, lambda: fetch(f"{HEALTH}/health"))
-            copy = self._connect(api_sandbox, self._on_host(KUBERNETES / "admin.conf"))
-            if copy.drop_webhooks():
+            api_sandbox = self._sandbox("kube-apiserver")
+            self._await_probes("etcd", etcd)
+            copy = self._connect(api_sandbox)
+            if has_data and copy.drop_webhooks() and read_back:
                 yield {"kind": "unchecked", "text": "the admission webhooks, which were taken out of the copy"}
             with self._start("kube-apiserver", api_sandbox) as api:
-                yield from self._with_api(api, api_sandbox, copy)
+                clients = {name: self._sandbox(name) for name in CLIENTS if name in self._manifests}
+                wait_for("kube-apiserver", api, lambda: exchange(f"{self._server}/livez/ping", tls=unverified()))
+                if obstacles := list(self._needs_kms(api_sandbox)):
+                    yield from obstacles
+                    return
+                reports = list(self._read_back(api, copy)) if read_back else []
+                yield from reports
+                if any(report["kind"] == "unreadable" for report in reports):
+                    yield {
+                        "kind": "unchecked",
+                        "text": "the scheduler and the controller manager, until all can be read",
+                    }
+                    return
+                self._await_probes("kube-apiserver", api)
+                if read_back:
+                    yield {"kind": "read", "text": f"{copy.objects} objects"}
+                if has_data:
+                    copy.drop_leases()
+                yield from self._clients(clients, copy, then)
             etcd.terminate()
             etcd.ends_within(30)
         etcd_sandbox.at("/data").rename(data)
 
-    def _with_api(self, api: Program, sandbox: Sandbox, copy: Copy) -> Iterator[dict[str, Any]]:
-        self._await("kube-apiserver", api, lambda: copy.get("/livez/ping"))
+    def _needs_kms(self, sandbox: Sandbox) -> Reports:
         keys = self._flag("kube-apiserver", "encryption-provider-config")
         if keys and re.search(r"""(?m)^[^#\n]*\bkms["']?\s*:""", read(sandbox.at(keys))):
             text = "stored objects, the scheduler and the controller manager: without its KMS the copy cannot be read"
             yield {"kind": "unchecked", "text": text}
-            return
+
+    def _read_back(self, api: Program, copy: Copy) -> Reports:
         # One unreadable object can keep the server from ever being ready, and is then the better thing to report.
         with suppress(Refusal):
-            self._await("kube-apiserver", api, lambda: copy.get("/readyz"), 30)
-        self._await("kube-apiserver", api, lambda: copy.get("/apis"))
-        reports = list(copy.read_back())
-        yield from reports
-        if any(report["kind"] == "unreadable" for report in reports):
-            yield {"kind": "unchecked", "text": "the scheduler and the controller manager, until all can be read"}
-            return
-        self._await("kube-apiserver", api, lambda: copy.get("/readyz"))
-        yield {"kind": "read", "text": f"{copy.objects} objects"}
-        if "kube-scheduler" in self._manifests:
-            yield from self._clients(copy)
+            wait_for("kube-apiserver", api, lambda: copy.get("/readyz"), 30)
+        wait_for("kube-apiserver", api, lambda: copy.get("/apis"))
+        return copy.read_back()
 
-    def _clients(self, copy: Copy) -> Iterator[dict[str, Any]]:
-        def has_controllers() -> None:
-            # Each controller gets a check of its own once all have started, or failed to.
-            checks = copy.get("/healthz?verbose", port=PORTS["kube-controller-manager"])
-            require(checks.count("[+]") > 3, "its controllers have not started")
-
+    def _clients(
+        self, sandboxes: Mapping[str, Sandbox], copy: Copy, then: Callable[[Copy], Iterable[Any]] | None
+    ) -> Reports:
         with ExitStack() as stack:
-            names = ("kube-controller-manager", "kube-scheduler")
-            programs = {name: stack.enter_context(self._start(name, self._sandbox(name))) for name in names}
-            with suppress(Refusal):
-                self._await(names[0], programs[names[0]], has_controllers, 20)
-            time.sleep(2)
-            for name, program in programs.items():
+            programs = {name: stack.enter_context(self._start(name, sandbox)) for name, sandbox in sandboxes.items()}
+            if manager := programs.get(CLIENTS[0]):
+                with suppress(Refusal):
+                    wait_for(CLIENTS[0], manager, self._has_controllers, 20)
+                time.sleep(2)
+            refusals = list(self._unhealthy(programs))
+            if then and not refusals:
                 try:
-                    self._await(name, program, partial(copy.get, "/healthz", port=PORTS[name]))
+                    yield from then(copy)
                 except Refusal as refusal:
-                    yield refused(refusal)
+                    refusals = [refusal]
+                # One that has ended meanwhile is the cause of whatever else went wrong.
+                refusals = list(self._unhealthy(programs)) or refusals
+            yield from map(refused, refusals)
+
+    def _has_controllers(self) -> None:
+        """Each controller gets a check of its own once all have started, or failed to."""
+        server = probe_url(self._container(CLIENTS[0]), "livenessProbe", self._address)
+        require(server and fetch(f"{server}/healthz?verbose").count("[+]") > 3, "its controllers have not started")
+
+    def _unhealthy(self, programs: Mapping[str, Program]) -> Iterator[Refusal]:
+        for name, program in programs.items():
+            try:
+                self._await_probes(name, program)
+            except Refusal as refusal:
+                yield refusal
+
+    def _await_probes(self, name: str, program: Program) -> None:
+        wait_for(name, program, lambda: probe(self._container(name), self._address))
 
     def _sandbox(self, name: str) -> Sandbox:
-        sandbox, spec = Sandbox(self._folder / name), self._manifests[name]["spec"]
+        sandbox = Sandbox(self._folder / name)
         sandbox.unpack(self._archive, self._images[name])
-        sources = {volume["name"]: volume.get("hostPath", {}) for volume in spec.get("volumes", ())}
-        for mount in spec["containers"][0].get("volumeMounts", ()):
-            source, path = sources[mount["name"]], mount["mountPath"]
-            there = "path" in source and self._on_host(Path(source["path"])).exists()
-            root = Path(source.get("path", "/nonexistent"), mount.get("subPath", ""))
-            planned = {file: text for file, text in self._files.items() if root in (file, *file.parents)}
-            if source.get("type") in ("File", "Directory") and not there and not planned:
-                raise Refusal(name, f"the host has no {source['path']} to mount")
-            if there and path != self._flag(name, "data-dir"):
-                sandbox.copy(self._on_host(root), path)
-            elif source.get("type") == "FileOrCreate":
-                sandbox.write(path, "")
-            elif root not in planned:
-                sandbox.folder(path)
-            for file, text in planned.items():
-                sandbox.write(str(path / file.relative_to(root)), text)
-            if path.endswith(".conf") and sandbox.at(path).is_file():
-                sandbox.write(path, _to_loopback(read(sandbox.at(path))))
+        sources = {volume["name"]: volume.get("hostPath", {}) for volume in self._spec(name).get("volumes", ())}
+        mounts = sorted(self._container(name).get("volumeMounts", ()), key=lambda mount: str(mount["mountPath"]))
+        for mount in mounts:
+            if mount["name"] not in sources:
+                raise Refusal(name, f"its pod has no volume {mount['name']} to mount")
+            self._mount(name, sandbox, sources[mount["name"]], mount)
+        for mount in mounts:
+            sandbox.set_writable(mount["mountPath"], not mount.get("readOnly"))
         return sandbox
+
+    def _mount(self, name: str, sandbox: Sandbox, source: Mapping[str, str], mount: Mapping[str, str]) -> None:
+        path = mount["mountPath"]
+        there = "path" in source and self._on_host(Path(source["path"])).exists()
+        root = Path(source.get("path", "/nonexistent"), mount.get("subPath", ""))
+        planned = {file: text for file, text in self._files.items() if root in (file, *file.parents)}
+        if source.get("type") in ("File", "Directory") and not there and not planned:
+            raise Refusal(name, f"the host has no {source['path']} to mount")
+        if there and path != self._flag(name, "data-dir"):
+            sandbox.copy(self._on_host(root), path)
+        elif source.get("type") == "FileOrCreate":
+            sandbox.write(path, "")
+        elif root not in planned:
+            sandbox.folder(path)
+        for file, text in planned.items():
+            sandbox.write(str(path / file.relative_to(root)), text)
+        if path.endswith(".conf") and sandbox.at(path).is_file():
+            sandbox.write(path, pointed_at(read(sandbox.at(path)), self._server))
 
     def _on_host(self, path: Path) -> Path:
         return self._root / path.relative_to("/")
 
     def _start(self, name: str, sandbox: Sandbox) -> Program:
-        own = dict(REWRITTEN[name])
-        if name in PORTS:
-            own.update({"bind-address": "127.0.0.1", "secure-port": str(PORTS[name])})
-        if self._flag(name, "audit-log-path"):
-            own["audit-log-path"] = "/tmp/audit.log"
+        own = dict(REWRITTEN.get(name, {}))
+        if (port := self._flag(name, "secure-port")).isdecimal():
+            own["secure-port"] = str(unprivileged(int(port)))
         words = [word for word in self._words(name) if word.lstrip("-").partition("=")[0] not in own]
-        variables = self._manifests[name]["spec"]["containers"][0].get("env", ())
+        variables = self._container(name).get("env", ())
         return sandbox.start(
             [*words, *(f"--{flag}={value}" for flag, value in own.items() if value)],
             {variable["name"]: variable["value"] for variable in variables if "value" in variable},
         )
 
-    def _connect(self, sandbox: Sandbox, admin_config: Path) -> Copy:
-        admin = self._folder / "admin.pem"
-        parts = re.findall(r"client-(?:certificate|key)-data: (\S+)", read(admin_config))
-        require(len(parts) == 2, f"{admin_config} holds no client certificate")
-        admin.write_bytes(b"\n".join(map(base64.b64decode, parts)))
+    def _connect(self, sandbox: Sandbox) -> Copy:
         certificate, key = (str(sandbox.at(self._flag("kube-apiserver", f"etcd-{x}file"))) for x in ("cert", "key"))
-        return Copy(
-            (str(admin), str(admin)), (certificate, key), self._flag("kube-apiserver", "etcd-prefix") or "registry"
-        )
+        prefix = self._flag("kube-apiserver", "etcd-prefix") or "registry"
+        return Copy(self._server, self._admin(), (certificate, key), prefix)
 
-    def _await(
-        self, name: str, program: Program, check: Callable[[], object], seconds: float = PATIENCE_SECONDS
-    ) -> None:
-        deadline = time.monotonic() + seconds
-        while not program.ends_within(0.3):
-            try:
-                check()
-                return
-            except Failure as failure:
-                if time.monotonic() > deadline:
-                    raise Refusal(name, f"it is not healthy after {seconds:.0f} s: {failure}") from None
-        require(program.returncode != -9, f"{name} was killed, most likely at the rehearsal's memory limit")
-        raise Refusal(name, program.last_error())
+    def _admin(self) -> tuple[str, str]:
+        """In a new cluster, admin.conf has no rights yet."""
+        paths = (KUBERNETES / "super-admin.conf", KUBERNETES / "admin.conf")
+        config = next((self._files[path] for path in paths if path in self._files), "") or read(self._on_host(paths[1]))
+        parts = re.findall(r"client-(?:certificate|key)-data: (\S+)", config)
+        require(len(parts) == 2, f"{paths[1]} holds no client certificate")
+        (pem := self._folder / "admin.pem").write_bytes(b"\n".join(map(base64.b64decode, parts)))
+        return str(pem), str(pem)
+
+    def _spec(self, name: str) -> Mapping[str, Any]:
+        spec: Mapping[str, Any] = self._manifests[name]["spec"]
+        return spec
+
+    def _container(self, name: str) -> Mapping[str, Any]:
+        """A patch may put a sidecar first."""
+        containers: list[Mapping[str, Any]] = self._spec(name)["containers"]
+        return next((container for container in containers if container.get("name") == name), containers[0])
 
     def _words(self, name: str) -> list[str]:
-        container = self._manifests[name]["spec"]["containers"][0]
-        return [*container.get("command", ()), *container.get("args", ())]
+        return [*self._container(name).get("command", ()), *self._container(name).get("args", ())]
 
     def _flag(self, name: str, flag: str) -> str:
         return next((word.partition("=")[2] for word in self._words(name)[::-1] if word.startswith(f"--{flag}=")), "")
 
 
-def refused(refusal: Refusal) -> dict[str, Any]:
-    return {"kind": "refused", "component": refusal.args[0], "text": refusal.args[1]}
-
-
-def _to_loopback(kubeconfig: str) -> str:
-    """The API server's certificate does not name the loopback address."""
-    return re.sub(
-        r"(?m)^( *)server: .*", rf"\1server: https://127.0.0.1:{API_PORT}\n\1tls-server-name: kubernetes", kubeconfig
-    )
+def pointed_at(kubeconfig: str, server: str) -> str:
+    """The cluster's endpoint leads nowhere in the sandbox."""
+    return re.sub(r"(?m)^( *)server: .*", rf"\1server: {server}\n\1tls-server-name: kubernetes", kubeconfig)

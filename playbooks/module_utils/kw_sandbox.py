@@ -12,7 +12,7 @@ import shutil
 import subprocess
 import tarfile
 from pathlib import Path, PurePosixPath
-from typing import IO, Mapping, Sequence
+from typing import IO, Any, Mapping, Sequence
 
 from .kw_host import PATH, read, require
 
@@ -29,6 +29,14 @@ FATAL = re.compile(
     r'(?m)(?:"(?:command failed|Error starting controllers)" err=<?|^[Ee]rror:? |^F\d{4} [^\]]*\] |^panic: '
     r'|"level":"(?:fatal|panic)",|^(?=flag provided but not defined|invalid (?:boolean )?value "))(.*(?:\n\t.*)*)'
 )
+
+
+class Refusal(Exception):
+    """A component, and why it does not run."""
+
+
+def refused(refusal: Refusal) -> dict[str, Any]:
+    return {"kind": "refused", "component": refusal.args[0], "text": refusal.args[1]}
 
 
 class Sandbox:
@@ -54,15 +62,17 @@ class Sandbox:
         return self.at(path)
 
     def write(self, path: str, text: str) -> None:
-        self._vacant(path).write_text(text, "utf-8")
+        self._vacant(path).write_text(text, "utf-8", "surrogateescape")
 
-    def unpack(self, archive: Path, image: str) -> None:
+    def unpack(self, archive: Path, image: str) -> list[str]:
+        """Gives the image's entry point."""
         with tarfile.open(archive) as outer:
-            listed = json.load(_content(outer, "manifest.json"))
-            for layer in next(entry["Layers"] for entry in listed if image in entry["RepoTags"]):
+            entry = next(entry for entry in json.load(_content(outer, "manifest.json")) if image in entry["RepoTags"])
+            for layer in entry["Layers"]:
                 with tarfile.open(fileobj=_content(outer, layer), mode="r|*") as tar:
                     for member in tar:
                         self._unpack(tar, member)
+            return list(json.load(_content(outer, entry["Config"])).get("config", {}).get("Entrypoint") or ())
 
     def extract(self, archive: Path) -> None:
         with tarfile.open(archive) as tar:
@@ -71,7 +81,8 @@ class Sandbox:
 
     def install(self, program: Path, name: str) -> None:
         """A program that comes in no image, with the host's own C library."""
-        os.link(program, self._vacant(f"/usr/local/bin/{name}"))
+        # No link: `start` would give the host's own file to the sandbox's user.
+        shutil.copy(program, self._vacant(f"/usr/local/bin/{name}"))
         for pattern in ("lib/*.so*", "lib64/*.so*", "lib/*-linux-gnu/*.so*"):
             for library in Path("/").glob(pattern):
                 if GLIBC.fullmatch(library.name) and library.exists():
@@ -91,6 +102,13 @@ class Sandbox:
             self._copied += source.stat().st_size
             require(self._copied <= MOST_COPIED, f"the mounted folders are too large to copy, at {source}")
             shutil.copy(source, self._vacant(path))
+
+    def set_writable(self, path: str, writable: bool) -> None:
+        """Stands in for a mount's `readOnly`."""
+        for place in (self.at(path), *self.at(path).rglob("*")):
+            if place.exists() and not place.is_symlink():
+                mode = place.stat().st_mode
+                place.chmod(mode | 0o200 if writable else mode & ~0o222)
 
     def start(self, argv: Sequence[str], environment: Mapping[str, str] | None = None) -> Program:
         for path in (self.root, *self.root.rglob("*")):
@@ -155,7 +173,7 @@ class Program(subprocess.Popen):  # type: ignore[type-arg]
         return read(self._log)
 
     def last_error(self) -> str:
-        said = self.output().strip()
+        said = re.sub(r"(?m)^To see the stack trace of this error.*", "", self.output()).strip()
         fatal = FATAL.search(said)
         return quotable(fatal[1] if fatal else said.rpartition("\n")[2] or f"it ended with status {self.returncode}")
 

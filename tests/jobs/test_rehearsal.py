@@ -10,7 +10,7 @@ DONE = Outcome("done")
 
 
 def judged(*reports, outcome=DONE, recording=None):
-    return verdict((recording or recorded("installed")).change("1.34.3"), {"cp-1": list(reports)}, outcome)
+    return verdict((recording or recorded("installed")).plan("1.34.3"), {"cp-1": list(reports)}, outcome)
 
 
 def test_what_is_out_of_reach_is_listed_beside_the_pass():

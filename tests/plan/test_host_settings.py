@@ -100,7 +100,7 @@ def test_a_file_that_a_flag_names_is_written_then_mounted_and_rehearsed(cluster)
     made = cluster.plan()
     assert blocking(made) == [] and ids(made)[:2] == ["settings-members", "reconfigure-cp-1"]
     assert "hostPath: /etc/audit.yaml" in step(made, "reconfigure-cp-1").variables["cp-1"]["control_plane"]["config"]
-    (rehearsed,) = rehearsal(cluster.change("1.34.3"))
+    (rehearsed,) = rehearsal(cluster.change("1.34.3"), ())
     assert rehearsed.variables["cp-1"]["rehearse"]["control_planes"][0]["files"] == {"/etc/audit.yaml": "new"}
 
 

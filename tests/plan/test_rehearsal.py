@@ -10,8 +10,12 @@ from tests.checks.settings_samples import args, edit_kubelet, say, store
 from tests.facts.recording import recorded
 
 
+def rehearsed(plan):
+    return tuple(rehearsal(plan.change, plan.steps))
+
+
 def orders(recording, *hops, **options):
-    (step,) = rehearsal(recording.change(*hops or ["1.34.3"], **options))
+    (step,) = rehearsed(recording.plan(*hops or ["1.34.3"], **options))
     return {host: given["rehearse"] for host, given in step.variables.items()}
 
 
@@ -31,13 +35,13 @@ def test_one_host_tries_each_control_plane_and_every_host_each_kubelet():
 
 def test_a_worker_that_waits_is_left_out_and_so_is_a_cluster_that_is_there():
     assert set(orders(recorded("installed"), only_workers=frozenset({"w-2"}))) == {"cp-1", "w-2"}
-    assert not list(rehearsal(recorded("installed").change()))
+    assert not rehearsed(recorded("installed").plan())
 
 
 def test_online_too_the_images_are_sent_and_only_into_the_scratch_folder():
     recording = recorded("installed")
     recording.online = True
-    steps = tuple(rehearsal(recording.change("1.34.3")))
+    steps = rehearsed(recording.plan("1.34.3"))
     needs = Plan(Upgrade(), "", steps=steps).needs
     assert "registry.k8s.io/kube-apiserver:v1.34.3" in {image.name for image in needs.images}
     assert {each.name for each in needs.files} == {"kubeadm", "kubelet", "etcd"}

@@ -53,14 +53,13 @@ def test_a_rehearsal_does_not_prove_kube_proxys_settings():
     assert after(cluster.plan(NEXT), PASSED).unproven == ("kube-proxy mode",)
 
 
-def test_a_reconfigure_names_its_settings_without_values_or_advice():
+def test_a_reconfigure_names_its_settings_without_their_values():
     cluster = running()
     cluster.edit(*FLAG)
     cluster.edit("kind: KubeletConfiguration\n", "kind: KubeletConfiguration\nmaxPods: 60\n")
-    assert (
-        str(verdict_of(cluster.plan()))
-        == "Unproven: checked, but not tried: kube-apiserver --event-ttl, kubelet maxPods."
-    )
+    names = "kube-apiserver --event-ttl, kubelet maxPods"
+    assert str(verdict_of(cluster.plan())).startswith(f"Unproven: checked, but not tried: {names}. Add --rehearse")
+    assert after(cluster.plan(), PASSED).word == "proven"
 
 
 def test_an_install_and_a_join_are_unproven():

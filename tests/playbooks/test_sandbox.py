@@ -11,6 +11,8 @@ import pytest
 from playbooks.module_utils import kw_rehearsal
 from playbooks.module_utils.kw_contract import encode
 from playbooks.module_utils.kw_inputs import Rehearse, RehearsedKubelet
+from playbooks.module_utils.kw_rehearsal_network import network_namespace
+from playbooks.module_utils.kw_rehearsal_node import try_kubelet
 from playbooks.module_utils.kw_sandbox import USER, Sandbox, quotable
 from tests.lab.images import tarred
 
@@ -24,10 +26,11 @@ def sandbox(tmp_path):
 
 def unpack(sandbox, *layers):
     names = [f"layer{number}" for number in range(len(layers))]
-    listing = json.dumps([{"RepoTags": ["other"], "Layers": []}, {"RepoTags": ["image"], "Layers": names}]).encode()
+    listing = [{"RepoTags": ["other"], "Layers": []}, {"RepoTags": ["image"], "Layers": names, "Config": "config"}]
+    about = {"manifest.json": json.dumps(listing).encode(), "config": b'{"config": {"Entrypoint": ["/start"]}}'}
     archive = sandbox.root.with_name("images.tar")
-    archive.write_bytes(tarred({"manifest.json": listing, **dict(zip(names, layers, strict=True))}))
-    sandbox.unpack(archive, "image")
+    archive.write_bytes(tarred({**about, **dict(zip(names, layers, strict=True))}))
+    assert sandbox.unpack(archive, "image") == ["/start"]
 
 
 def test_later_layers_replace_remove_and_link(sandbox):
@@ -101,14 +104,14 @@ FAILED = 'E1225 run.go:72] "command failed" err='
 def test_a_kubelet_is_judged_by_how_far_it_gets(tmp_path, shell, log, cgroup_v2, kind):
     """The logs are written, not recorded; a shell prints them in the kubelet's place."""
     task = RehearsedKubelet("1.34.3", str(shell), ["-c", 'echo "$0"; exit 1', log], {}, [], cgroup_v2)
-    (report,) = kw_rehearsal._kubelet(tmp_path, task)
+    (report,) = try_kubelet(tmp_path, task)
     assert report["kind"] == kind and report["text"].endswith(log.rpartition("err=")[2].strip('"'))
 
 
 @needs_root
 def test_nothing_is_started_on_the_hosts_own_network(tmp_path):
     task = Rehearse(str(tmp_path), [RehearsedKubelet("1.34.3", "absent", [], {}, [], False)], [], 0, 0)
-    (tmp_path / kw_rehearsal.TASK).write_text(json.dumps([kw_rehearsal.network_namespace(), encode(task)]))
+    (tmp_path / kw_rehearsal.TASK).write_text(json.dumps([network_namespace(), encode(task)]))
     kw_rehearsal.main(tmp_path)
     (report,) = json.loads((tmp_path / kw_rehearsal.REPORTS).read_text())
     assert report["kind"] == "incomplete" and "no network of its own" in report["text"]

@@ -65,7 +65,7 @@ def every_step():
         plan_remove(change, Remove("cp-2")),
         plan_reset(change.spec, change.facts, change.roster),
     ]
-    yield from ((change, step) for step in rehearsal(cluster.change("1.34.3")))
+    yield from ((change, step) for plan in plans[:3] for step in rehearsal(plan.change, plan.steps))
     saved = backup_of(recorded("installed"))
     bare = plan_bare_restore(with_bare_control_planes(lost_control_plane().change(), saved), saved)
     yield change, next(step for step in bare.steps if step.id == "restore-files")
@@ -88,7 +88,8 @@ def passed(tmp_path_factory):
         vars(binding).update(vars(step_context(change)), nodes={**nodes, "w-3": nodes["w-1"]})
         for given in binding.variables().values():
             routes = bool(given.get("configure", {}).get("routes"))
-            samples.setdefault(step.playbook, {}).setdefault((*given, routes, step.id == "verify"), given)
+            kind = step.title if step.playbook == "rehearse" else routes
+            samples.setdefault(step.playbook, {}).setdefault((*given, kind), given)
     words = []
     for playbook, variables in samples.items():
         (work := folder / playbook).mkdir()

@@ -1,6 +1,6 @@
 """A kubelet's configuration as it judges it: the file's, with the fields that its flags override."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,13 +32,17 @@ def kubelet_settings(spec: Spec) -> Iterator[KubeletSettings]:
             flags.path[0] == "JoinConfiguration" and flags.path[0] not in spec.documents
         ):
             continue
-        config, overrides = dict(spec.documents.get(KUBELET, {})), {}
-        for flag in flags.by_name().values():
-            name = kubelet_field(flag.name)
-            if name and (value := _value(flags, flag, structures()[KUBELET][name].type)) is not None:
-                config[name] = config.get(name, {}) | value if name == "featureGates" else value
-                overrides[name] = flag
-        yield KubeletSettings(flags, config, overrides)
+        yield with_flags(spec.documents.get(KUBELET, {}), flags)
+
+
+def with_flags(document: Mapping[str, Any], flags: FlagList) -> KubeletSettings:
+    config, overrides = dict(document), {}
+    for flag in flags.by_name().values():
+        name = kubelet_field(flag.name)
+        if name and (value := _value(flags, flag, structures()[KUBELET][name].type)) is not None:
+            config[name] = config.get(name, {}) | value if name == "featureGates" else value
+            overrides[name] = flag
+    return KubeletSettings(flags, config, overrides)
 
 
 def _value(flags: FlagList, flag: Flag, type_: str) -> Any:

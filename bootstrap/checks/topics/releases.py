@@ -84,15 +84,13 @@ def the_unchecked_is_told(change: Change) -> Iterator[Finding]:
 @check
 def the_unrehearsed_is_told(change: Change) -> Iterator[Finding]:
     """No table knows which values the target takes, or whether it can read what is stored. A rehearsal does."""
-    if change.hops:
+    if change.upgrading or change.roster.joining:
         yield finding("not-rehearsed", f"only a rehearsal can try {VALUES}", "add --rehearse")
 
 
 def _unchecked(change: Change) -> Iterator[str]:
     if not (change.upgrading or change.roster.joining):
         return
-    if not change.hops:
-        yield VALUES
     if change.supplies.online:
         yield "whether the registries serve every image when it is pulled"
     if change.roster.joining:

@@ -14,9 +14,12 @@ def apply(
     prune: Annotated[
         bool, typer.Option("--prune", help="Remove the add-ons and releases that have left the file.")
     ] = False,
+    rehearse: Annotated[
+        bool, typer.Option("--rehearse", help="First start the changed programs in a sandbox on their hosts.")
+    ] = False,
 ) -> None:
     """Make the hosts match the file: install, add nodes, reconfigure, upgrade."""
     from bootstrap.cli.plan_and_run import change_hosts
     from bootstrap.plan.goals import Apply
 
-    change_hosts(options, Apply(prune))
+    change_hosts(options, Apply(prune, rehearse))

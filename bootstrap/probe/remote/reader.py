@@ -37,6 +37,7 @@ FILES = """
 /etc/fapolicyd/rules.d/* /etc/kubewright/patches/* /var/lib/kubewright/backups.json
 /proc/sys/vm/overcommit_memory /proc/sys/vm/panic_on_oom /proc/sys/kernel/panic /proc/sys/kernel/panic_on_oops
 /proc/sys/kernel/keys/root_max* /proc/sys/fs/inotify/max_user_instances
+/sys/devices/system/cpu/online /sys/devices/system/node/online /var/lib/kubelet/*_manager_state
 """
 PATHS = """
 /run/systemd/system /var/lib/etcd/* /etc/kubernetes/*.conf /etc/kubernetes/pki/*.key /etc/kubernetes/pki/etcd/*.key
