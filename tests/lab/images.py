@@ -53,19 +53,19 @@ def release(version):
     """The images of a release, by repository and tag."""
     binaries, tags = parts.kubernetes(version), load_knowledge().image_tags(Version.parse(version))
     found = {
-        f"{name}:v{version}": _image(f"{name}-{version}", lambda name=name: _programs(binaries / name))
+        f"{name}:v{version}": built(f"{name}-{version}", lambda name=name: with_libraries(binaries / name))
         for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
     }
     return found | {
-        f"kube-proxy:v{version}": _image(f"kube-proxy-{version}", lambda: _with_netfilter(binaries / "kube-proxy")),
+        f"kube-proxy:v{version}": built(f"kube-proxy-{version}", lambda: with_netfilter(binaries / "kube-proxy")),
         f"etcd:{ETCD_TAG}": _etcd(ETCD),
-        f"pause:{tags.pause}": _image("pause", _pause, "/pause"),
-        f"coredns/coredns:{tags.coredns}": _image("coredns", _coredns, "/entry"),
+        f"pause:{tags.pause}": built("pause", _pause, "/pause"),
+        f"coredns/coredns:{tags.coredns}": built("coredns", _coredns, "/entry"),
     }
 
 
 def publish_release(version):
-    others = {HAPROXY.removeprefix("docker.io/"): _image("haproxy", _haproxy), "busybox:1": _image("busybox", _busybox)}
+    others = {HAPROXY.removeprefix("docker.io/"): built("haproxy", _haproxy), "busybox:1": built("busybox", busybox)}
     others |= {f"etcd:{etcd}-0": _etcd(etcd) for etcd in programs.etcd_versions()}
     for name, image in (release(version) | others).items():
         publish(image, *name.split(":"))
@@ -75,11 +75,11 @@ def publish_flannel(version):
     """Under the names that its chart has."""
     folder = programs.find(f"flannel-{version}")
     values = yaml.safe_load((folder / "chart/values.yaml").read_text())["flannel"]
-    daemon = _with_netfilter(folder / "flanneld", folder / "install-conf") | {"opt/bin": "/usr/local/bin"}
-    plugin = _busybox() | {"flannel": folder / "flannel"}
+    daemon = with_netfilter(folder / "flanneld", folder / "install-conf") | {"opt/bin": "/usr/local/bin"}
+    plugin = busybox() | {"flannel": folder / "flannel"}
     for named, files in ((values["image"], daemon), (values["flannel_cni"]["image"], plugin)):
         repository, tag = named["repository"].partition("/")[2], named["tag"]
-        publish(_image(f"{Path(repository).name}-{tag}", files.copy), repository, tag)
+        publish(built(f"{Path(repository).name}-{tag}", files.copy), repository, tag)
 
 
 def etcd_programs(version=ETCD):
@@ -89,7 +89,7 @@ def etcd_programs(version=ETCD):
 
 
 def _etcd(version):
-    return _image(f"etcd-{version}", lambda: _programs(*etcd_programs(version)))
+    return built(f"etcd-{version}", lambda: with_libraries(*etcd_programs(version)))
 
 
 def publish(image, repository, tag):
@@ -112,7 +112,7 @@ def publish(image, repository, tag):
 
 def publish_index(repository, tag, *architectures):
     """An index that offers the pause image for each of these. Returns its digest."""
-    image, kind = _image("pause", _pause, "/pause"), "application/vnd.docker.distribution.manifest.list.v2+json"
+    image, kind = built("pause", _pause, "/pause"), "application/vnd.docker.distribution.manifest.list.v2+json"
     entry = _descriptor(image / "manifest", MEDIA_TYPES["docker"][0])
     entries = [entry | {"platform": {"os": "linux", "architecture": name}} for name in architectures]
     folder = PARTS / f"index-{'-'.join(architectures)}"
@@ -123,7 +123,7 @@ def publish_index(repository, tag, *architectures):
 
 
 def busybox_archive():
-    return archive("busybox", lambda: {BUSYBOX: _image("busybox", _busybox)})
+    return archive("busybox", lambda: {BUSYBOX: built("busybox", busybox)})
 
 
 def archive(name, images):
@@ -142,7 +142,7 @@ def archive(name, images):
 
 
 def tarred(files):
-    """A tar of names and their content: bytes, a Path to read, or a string that is a link's target."""
+    """A tar of names and their content: bytes, a Path to read, a link's target, or None for a folder open to all."""
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as tar:
         for name, content in sorted(files.items()):
@@ -151,6 +151,9 @@ def tarred(files):
             if isinstance(content, str):
                 entry.type, entry.linkname = tarfile.SYMTYPE, content
                 tar.addfile(entry)
+            elif content is None:
+                entry.type, entry.mode = tarfile.DIRTYPE, 0o1777
+                tar.addfile(entry)
             else:
                 data = content.read_bytes() if isinstance(content, Path) else content
                 entry.size = len(data)
@@ -158,17 +161,18 @@ def tarred(files):
     return buffer.getvalue()
 
 
-def _image(name, files, entrypoint=None):
+def built(name, files, *entrypoint, env=(), user=None):
     form = "docker" if name.startswith(("kube-", "pause")) else "oci"
     folder, (manifest_type, config_type, layer_type) = PARTS / f"image-{form}-{name}", MEDIA_TYPES[form]
     if not folder.exists():
         with building(folder) as partial:
             layer = tarred(files())
             write(partial / "layer", gzip.compress(layer, 1, mtime=0))
+            settings = {"Env": ["PATH=/usr/local/bin:/bin", *env], "Entrypoint": entrypoint or None}
             config = {
                 "architecture": "amd64",
                 "os": "linux",
-                "config": {"Env": ["PATH=/usr/local/bin:/bin"], "Entrypoint": entrypoint and [entrypoint]},
+                "config": settings | ({"User": user} if user else {}),
                 "rootfs": {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer).hexdigest()}"]},
             }
             write(partial / "config", json.dumps(config))
@@ -191,7 +195,7 @@ def _descriptor(path, kind):
     return {"mediaType": kind, "digest": _digest(path), "size": path.stat().st_size}
 
 
-def _programs(*binaries, libraries=()):
+def with_libraries(*binaries, libraries=()):
     """Programs with glibc, its loader, and every library that they link."""
     system = parts.rootfs() / LIBRARIES
     loader = system / "ld-linux-x86-64.so.2"
@@ -205,11 +209,11 @@ def _programs(*binaries, libraries=()):
     return files
 
 
-def _with_netfilter(*programs):
+def with_netfilter(*programs):
     root = parts.rootfs()
     tools = [root / "usr/sbin" / name for name in ("nft", "conntrack", "xtables-nft-multi")]
     ipset = parts.debs("bookworm", "ipset", "libipset13")
-    files = _programs(*programs, *tools, ipset / "usr/sbin/ipset", libraries=[ipset / LIBRARIES])
+    files = with_libraries(*programs, *tools, ipset / "usr/sbin/ipset", libraries=[ipset / LIBRARIES])
     files |= {f"{LIBRARIES}/xtables/{path.name}": path for path in (root / LIBRARIES / "xtables").iterdir()}
     files |= {f"{LIBRARIES}/libm.so.6": root / LIBRARIES / "libm.so.6", "etc/protocols": root / "etc/protocols"}
     names = (family + verb for family in ("iptables", "ip6tables") for verb in ("", "-save", "-restore"))
@@ -222,16 +226,16 @@ def _pause():
     return {"pause": program}
 
 
-def _busybox():
+def busybox():
     program = parts.debs("bookworm", "busybox-static") / "usr/bin/busybox"
     return {f"bin/{name}": "busybox" for name in sh(program, "--list").split()} | {"bin/busybox": program}
 
 
 def _coredns():
     coredns = parts.conda("coredns", "coredns==1.8.4") / "coredns"
-    return {"coredns": coredns, "entry": COREDNS_ENTRY.encode(), "bin/busybox": _busybox()["bin/busybox"]}
+    return {"coredns": coredns, "entry": COREDNS_ENTRY.encode(), "bin/busybox": busybox()["bin/busybox"]}
 
 
 def _haproxy():
     root = parts.debs("bookworm", "haproxy", "liblua5.3-0", "libopentracing-c-wrapper0", "libopentracing1")
-    return _programs(root / "usr/sbin/haproxy", libraries=[root / LIBRARIES])
+    return with_libraries(root / "usr/sbin/haproxy", libraries=[root / LIBRARIES])

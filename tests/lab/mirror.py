@@ -7,7 +7,7 @@ from functools import partial
 from bootstrap.artifacts.needs import AGE, HELM
 from bootstrap.core.versions import Version
 from tests.knowledge.mirror import UPSTREAM, lay_out
-from tests.lab import images, parts, programs, site
+from tests.lab import calico, images, parts, programs, site
 from tests.lab.home import MIRROR, sh, write
 
 VERSIONS = {"cniPlugins": "1.1.1", "containerd": "1.7.24", "runc": "1.1.5"}
@@ -43,10 +43,21 @@ def publish_helm():
 
 def publish_flannel(*versions):
     """Gives the URL of a chart repository that has them."""
-    helm, folder = parts.conda("helm-kustomize", "kubernetes-helm", "kustomize") / "helm", MIRROR / "flannel"
     for version in versions:
         images.publish_flannel(version)
-        sh(helm, "package", programs.find(f"flannel-{version}/chart"), "--destination", folder)
+    return _chart_repository("flannel", versions)
+
+
+def publish_calico(version):
+    """Gives the URL of a chart repository that has it."""
+    calico.publish(version)
+    return _chart_repository("calico", [version])
+
+
+def _chart_repository(project, versions):
+    helm, folder = parts.conda("helm-kustomize", "kubernetes-helm", "kustomize") / "helm", MIRROR / project
+    for version in versions:
+        sh(helm, "package", programs.find(f"{project}-{version}/chart"), "--destination", folder)
     sh(helm, "repo", "index", folder)
     return f"{site.MIRROR_URL}/{folder.name}"
 

@@ -1,0 +1,68 @@
+"""Real Calico, from its operator's chart and a bundle. Its pods are privileged, so both nodes are machines."""
+
+import json
+from contextlib import contextmanager
+
+import pytest
+import yaml
+
+from tests.lab import mirror, site
+
+VERSION = "v3.31.7"
+pytestmark = [pytest.mark.lab, pytest.mark.slow, pytest.mark.needs(f"calico-{VERSION}")]
+NODES = ("cp-1", "w-1")
+MIRRORED = f'quay.io: "{site.REGISTRY_URL}", '
+NOT_BUILT = ("apiServer", "goldmane", "whisker")
+EVIDENCE = """
+ip route; timeout 10 kubectl get pods,tigerastatus -A -o wide; timeout 10 kubectl get events -A | tail -n 70
+tail -n 40 /var/log/pods/{tigera-operator,calico-system}_*/*/*.log | cut -c -500
+journalctl --unit=kubelet --lines=20 --output=cat | cut -c -500
+"""
+
+
+@contextmanager
+def evidence_on_failure(lab):
+    try:
+        yield
+    except BaseException:
+        for node in NODES:
+            print(f"On {node}:\n{lab.ssh(node, EVIDENCE, check=False).stdout}", flush=True)
+        raise
+
+
+def add_calico(lab):
+    """The Chart that `init` writes, from the site's repository and less its optional parts."""
+    lab.kubewright("init", "-f", "new.yaml", "--control-plane=cp-1", "--network=calico", "--kubernetes-version=1.33.4")
+    documents = yaml.safe_load_all((lab.folder / "new.yaml").read_text())
+    (chart,) = (document for document in documents if document["kind"] == "Chart")
+    assert chart["version"] == VERSION
+    chart["repository"] = mirror.publish_calico(VERSION)
+    chart["values"] |= {part: {"enabled": False} for part in NOT_BUILT}
+    lab.config.write_text(f"{lab.config.read_text()}---\n{yaml.safe_dump(chart)}")
+    lab.edit("name: lab\n", "name: lab\nnetwork: none\n")
+
+
+def apply_offline(lab):
+    """Its progress is not held back, as it takes many minutes."""
+    with lab.start("kubewright", "apply", "--bundle=own.tar", "--offline", "--yes", "-o", "json", stderr=None) as run:
+        report = run.communicate()[0]
+    assert run.returncode == 0, report
+    return json.loads(report)
+
+
+def test_calico_is_installed_offline_and_carries_traffic_between_machines(new_lab):
+    lab = new_lab(1, 1, versions=("1.33.4",), machines=dict.fromkeys(NODES, "stock"))
+    add_calico(lab)
+    # The hosts are given no mirror of Calico's registry, so only the bundle can bring its images.
+    lab.edit("docker.io: ", f"{MIRRORED}docker.io: ")
+    lab.kubewright("bundle", "create", "--out", "own.tar")
+    lab.edit(MIRRORED, "")
+
+    with evidence_on_failure(lab):
+        assert "traffic between nodes" in apply_offline(lab)["steps"][-1]["title"]
+        for node in NODES:
+            (tunnel,) = json.loads(lab.ssh(node, "ip -json -stats link show vxlan.calico").stdout)
+            assert tunnel["stats64"]["rx"]["packets"] > 0
+        again = apply_offline(lab)
+        assert again["steps"] == []
+        assert "addon-unchecked" not in [finding["id"] for finding in again["findings"]]
