@@ -32,6 +32,14 @@ BundleFile = Annotated[Path | None, typer.Option("--bundle", help="Use this bund
 Offline = Annotated[bool, typer.Option("--offline", help="Connect to nothing but the hosts.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the plan, and change nothing.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before changing hosts.")]
+Rehearsing = Annotated[
+    bool | None,
+    typer.Option(
+        "--rehearse/--no-rehearse",
+        help="First try the change in a sandbox on the hosts. By default a run on a live cluster does.",
+        show_default=False,
+    ),
+]
 Ignore = Annotated[
     list[str] | None,
     typer.Option(

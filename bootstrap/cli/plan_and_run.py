@@ -5,6 +5,7 @@ import sys
 from typing import Any, NoReturn
 
 import typer
+from rich.text import Text
 
 from bootstrap.cli.findings import print_findings
 from bootstrap.cli.hosts import controller
@@ -14,7 +15,7 @@ from bootstrap.cli.plans import is_routine, plan_text, verdict_text
 from bootstrap.cli.progress import Progress
 from bootstrap.jobs import debug_log
 from bootstrap.jobs.change_request import change_request
-from bootstrap.jobs.rehearsal import asks_for_rehearsal
+from bootstrap.jobs.rehearsal import asks_for_rehearsal, run_rehearses_first
 from bootstrap.plan.goals import Goal, is_destructive
 from bootstrap.plan.steps import Plan
 from bootstrap.plan.verdict import verdict_of
@@ -22,6 +23,7 @@ from bootstrap.run.events import Outcome
 from bootstrap.run.execute import StopRequest
 
 CODES = {"done": Exit.DONE, "failed": Exit.FAILED, "stopped": Exit.INTERRUPTED, "blocked": Exit.BLOCKED}
+REHEARSED_FIRST = "Unproven, so the run first rehearses it in a sandbox. --no-rehearse skips that."
 
 
 def change_hosts(options: Changing, goal: Goal) -> NoReturn:
@@ -35,30 +37,37 @@ def change_hosts(options: Changing, goal: Goal) -> NoReturn:
         if asks_for_rehearsal(plan):
             plan = cluster.rehearse(plan, say)
         details = verbose or not is_routine(plan)
-        # Before the run, whose own record would count as an earlier one.
-        markdown = change_request(plan) if options.output is Format.MARKDOWN else None
         if options.dry_run or plan.blocked:
-            text = plan_text(plan, details=details)
-            code = report(
-                options.output,
-                plan.findings,
-                fields=_fields(plan),
-                text=text,
-                markdown=markdown,
-                fold_notes=not verbose,
-            )
-            if options.output is Format.TEXT:
-                console().print(verdict_text(plan), soft_wrap=True)
-            raise typer.Exit(code)
+            _end_with(options.output, plan, plan_text(plan, details=details))
         shown = console(stderr=True)
         shown.print(plan_text(plan, details=details and not options.yes))
         print_findings(shown, plan.findings, fold_notes=not verbose)
-        shown.print(verdict_text(plan), soft_wrap=True)
+        shown.print(REHEARSED_FIRST if run_rehearses_first(plan) else verdict_text(plan), soft_wrap=True)
         if plan.steps and not options.yes and not _agreed(cluster.spec.cluster.name, is_destructive(goal)):
             finish(options.output, fields=_fields(plan), error="nothing was changed", code=Exit.INTERRUPTED)
+        if run_rehearses_first(plan):
+            known, plan = plan.findings, cluster.rehearse(plan, say)
+            if plan.blocked:
+                _end_with(options.output, plan, Text("The rehearsal failed, so nothing was changed."))
+            print_findings(shown, [item for item in plan.findings if item not in known], fold_notes=not verbose)
+            shown.print(verdict_text(plan), soft_wrap=True)
+        # Before the run, whose own record would count as an earlier one.
+        markdown = _markdown(options.output, plan)
         with Progress(plan, shown) as progress:
             outcome = cluster.execute(plan, progress.show, _stop_on_signals())
     _report(options.output, plan, outcome, markdown)
+
+
+def _end_with(output: Format, plan: Plan, text: Text) -> NoReturn:
+    markdown, fold_notes = _markdown(output, plan), not debug_log.is_shown()
+    code = report(output, plan.findings, fields=_fields(plan), text=text, markdown=markdown, fold_notes=fold_notes)
+    if output is Format.TEXT:
+        console().print(verdict_text(plan), soft_wrap=True)
+    raise typer.Exit(code)
+
+
+def _markdown(output: Format, plan: Plan) -> str | None:
+    return change_request(plan) if output is Format.MARKDOWN else None
 
 
 def _agreed(cluster: str, destructive: bool) -> bool:

@@ -20,7 +20,8 @@ def is_routine(plan: Plan) -> bool:
 
 def verdict_text(plan: Plan) -> Text:
     verdict = verdict_of(plan)
-    return Text.assemble((f"{verdict.word.capitalize()}:", VERDICT_STYLES[verdict.word]), f" {verdict.explanation}")
+    word = (f"{verdict.word.capitalize()}:", VERDICT_STYLES[verdict.word])
+    return Text.assemble(word, f" {verdict.explanation}{verdict.advice}")
 
 
 def plan_text(plan: Plan, *, details: bool) -> Text:

@@ -8,6 +8,8 @@ from typing import assert_never
 from bootstrap.core.findings import Finding, Severity, is_named_by
 from bootstrap.plan import goals
 
+REHEARSAL = {True: ["--rehearse"], False: ["--no-rehearse"], None: []}
+
 
 def command_line(
     goal: goals.Goal, file: Path, ignore: Sequence[str] = (), offline: bool = False, bases: Sequence[Path] = ()
@@ -32,13 +34,13 @@ def futile_waivers(findings: Sequence[Finding], waivers: Sequence[str]) -> list[
 def _words(goal: goals.Goal) -> list[str]:
     match goal:
         case goals.Apply():
-            return ["apply", *["--prune"] * goal.prune, *["--rehearse"] * goal.rehearse]
+            return ["apply", *["--prune"] * goal.prune, *REHEARSAL[goal.rehearse]]
         case goals.Upgrade():
             words = ["upgrade", *(["--to", goal.to] if goal.to else []), *(f"--cve={id}" for id in goal.cves)]
             if goal.only_workers is not None:
                 words.append(f"--nodes={','.join(goal.only_workers)}" if goal.only_workers else "--control-plane-only")
             words += _options(reboot=goal.reboot, until=f"{goal.until:%H:%M}" if goal.until else None)
-            return words + ["--rehearse"] * goal.rehearse
+            return words + REHEARSAL[goal.rehearse]
         case goals.Maintain():
             return ["maintain", *_options(nodes=",".join(goal.nodes or ()), run=goal.run, reboot=goal.reboot)]
         case goals.Reset():

@@ -19,7 +19,7 @@ from bootstrap.jobs import debug_log
 from bootstrap.jobs.cluster_facts import gather_facts
 from bootstrap.jobs.config_file import update_file
 from bootstrap.jobs.planning import Planning
-from bootstrap.jobs.rehearsal import Report, rehearse, verified
+from bootstrap.jobs.rehearsal import Report, rehearse, run_rehearses_first, verified
 from bootstrap.jobs.targets import why_no_cluster
 from bootstrap.model.health import component_faults, is_starting
 from bootstrap.model.roster import Roster, make_roster
@@ -112,7 +112,7 @@ class Controller:
         self._planned = (plan, facts, ignore)
         return plan
 
-    def rehearse(self, plan: Plan, say: Callable[[str], None]) -> Plan:
+    def rehearse(self, plan: Plan, say: Callable[[str], None], stop_request: StopRequest | None = None) -> Plan:
         """Try the latest plan in a sandbox, under the lock. Returns the plan with the new findings."""
         assert self._planned and self._planned[0] is plan
         (_, facts, ignore), was_locked = self._planned, self._lock is not None
@@ -120,7 +120,7 @@ class Controller:
             self.lock()
             assert self._lock
             debug_log.keep()
-            rehearsed = rehearse(plan, self.source, self.connections, self._lock, say)
+            rehearsed = rehearse(plan, self.source, self.connections, self._lock, say, stop_request or StopRequest())
             standing = (item for item in plan.findings if item.id != "not-rehearsed")
             plan = replace(
                 plan,
@@ -138,15 +138,20 @@ class Controller:
     def execute(self, plan: Plan, listener: Listener, stop_request: StopRequest) -> Outcome:
         """Run the latest plan. If that was made without the lock, it must still hold once locked."""
         assert self._planned and self._planned[0] is plan
-        ignore = self._planned[2]
+        ignore, rehearses = self._planned[2], run_rehearses_first(plan)
         try:
             if not self._lock:
                 self.lock()
                 plan = _unchanged(plan, self.plan(plan.goal, ignore))
+            known = plan.findings
+            if rehearses and not plan.blocked:
+                plan = self.rehearse(plan, self._progress, stop_request)
             if plan.blocked:
                 raise Blocked(*plan.findings)
             roster = make_roster(self.spec, self._planned[1])
             outcome = self._run(plan, roster, ignore, listener, stop_request) if plan.steps else Outcome("done")
+            rehearsed = (item for item in plan.findings if item not in known) if rehearses else ()
+            outcome = replace(outcome, findings=(*rehearsed, *outcome.findings))
             if isinstance(plan.goal, Maintain) and not stop_request.at_once.is_set():
                 noticed = side_effects(roster, make_roster(self.spec, self.look()))
                 outcome = replace(outcome, findings=(*outcome.findings, *noticed))

@@ -6,11 +6,11 @@ from typing import Any
 
 from bootstrap.artifacts.source import Source
 from bootstrap.checks.api_dry_run import dry_run_findings
-from bootstrap.core.findings import Finding, ObjectRef, blocks, finding
+from bootstrap.core.findings import Blocked, Finding, ObjectRef, blocks, finding
 from bootstrap.core.text import masked, printable
 from bootstrap.model.affected_hosts import stacks_etcd
 from bootstrap.model.settings.kubeadm_defaults import SECTIONS
-from bootstrap.model.upgrade_progress import control_plane_stops
+from bootstrap.model.upgrade_progress import control_plane_stops, resumes
 from bootstrap.plan.goals import Apply, Upgrade
 from bootstrap.plan.rehearsal import rehearsal, subject
 from bootstrap.plan.rehearsal_control_planes import is_needed, main_host, writes
@@ -26,16 +26,36 @@ Report = Mapping[str, Any]
 
 
 def asks_for_rehearsal(plan: Plan) -> bool:
-    return isinstance(plan.goal, Apply | Upgrade) and plan.goal.rehearse and bool(plan.steps) and not plan.blocked
+    return _wish(plan) is True and bool(plan.steps) and not plan.blocked
+
+
+def can_be_rehearsed(plan: Plan) -> bool:
+    """A rehearsal would vouch for something that is unproven."""
+    return bool(plan.needs_rehearsal) and not (plan.blocked or plan.rehearsed)
+
+
+def run_rehearses_first(plan: Plan) -> bool:
+    """A first install has nothing to harm, and nothing may hold up the run that finishes another."""
+    change = plan.change
+    return (
+        _wish(plan) is None and can_be_rehearsed(plan) and bool(change and not (change.installing or resumes(change)))
+    )
+
+
+def _wish(plan: Plan) -> bool | None:
+    return plan.goal.rehearse if isinstance(plan.goal, Apply | Upgrade) else False
 
 
 def rehearse(
-    plan: Plan, source: Source, connections: Connections, lock: Lock, say: Callable[[str], None]
+    plan: Plan, source: Source, connections: Connections, lock: Lock, say: Callable[[str], None], stop: StopRequest
 ) -> list[Finding]:
     """`plan` is that of an `apply` or an `upgrade`, and does not block."""
     change = plan.change
     assert change
-    steps = tuple(rehearsal(change, plan.steps))
+    try:
+        steps = tuple(rehearsal(change, plan.steps))
+    except Blocked as blocked:
+        return [_incomplete(plan, None, str(blocked))]
     if not steps:
         return list(_no_copy(Scope(change, plan.steps)))
     reports: dict[str, list[Report]] = {}
@@ -50,7 +70,7 @@ def rehearse(
         reports.setdefault(host, []).extend(result.get("reports", ()))
 
     trial = Plan(plan.goal, steps[0].title, steps=steps)
-    run = Run(change.spec, trial, change.roster, connections, source, lock, lambda: (), listen, StopRequest(), collect)
+    run = Run(change.spec, trial, change.roster, connections, source, lock, lambda: (), listen, stop, collect)
     return verdict(plan, reports, run.execute())
 
 
@@ -64,12 +84,13 @@ def verdict(plan: Plan, reports: Mapping[str, list[Report]], outcome: events.Out
             findings += dry_run_findings(scope.change, answers, plan.findings, rehearsed=True)
         elif report["kind"] == "refused" and _runs_as_it_is(scope, host, report["component"]):
             text = printable(masked(report["text"]))
-            findings.append(_incomplete(host, f"its {report['component']} runs, but not in the sandbox: {text}"))
+            findings.append(_incomplete(plan, host, f"its {report['component']} runs, but not in the sandbox: {text}"))
         elif report["kind"] != "read":
-            findings.append(_reported(host, report))
-    findings += (_incomplete(failure.host, f"{failure.cause} (log: {failure.log})") for failure in outcome.failures)
+            findings.append(_reported(plan, host, report))
+    findings += (_incomplete(plan, fault.host, f"{fault.cause} (log: {fault.log})") for fault in outcome.failures)
+    findings += [_incomplete(plan, None, "it was stopped")] * (outcome.result == "stopped")
     findings += _no_copy(scope)
-    if not blocks(findings):
+    if not blocks(findings) and all(item.id != "rehearsal-incomplete" for item in findings):
         message = f"the rehearsal of {subject(scope.change)} passed, in {outcome.seconds:.0f} s"
         findings.append(finding("rehearsal-passed", message))
     return list(dict.fromkeys(findings))
@@ -103,7 +124,7 @@ def verified(backup: Path, host: str, reports: Sequence[Report]) -> list[Finding
     return findings
 
 
-def _reported(host: str, report: Report) -> Finding:
+def _reported(plan: Plan, host: str, report: Report) -> Finding:
     text = printable(masked(report["text"]))
     match report["kind"]:
         case "refused" if report["component"] == "join":
@@ -124,12 +145,14 @@ def _reported(host: str, report: Report) -> Finding:
             )
         case "unchecked":
             return finding("rehearsal-unchecked", f"not rehearsed: {text}")
-    return _incomplete(host, text)
+    return _incomplete(plan, host, text)
 
 
-def _incomplete(host: str, cause: str) -> Finding:
-    fix = "fix that and rehearse again, or go without --rehearse"
-    return finding("rehearsal-incomplete", f"the rehearsal could not be carried out: {cause}", fix, host=host)
+def _incomplete(plan: Plan, host: str | None, cause: str) -> Finding:
+    """It blocks only a rehearsal that was asked for."""
+    asked, message = _wish(plan), f"the rehearsal could not be carried out: {cause}"
+    fix = "fix that and rehearse again, or go without --rehearse" if asked else "fix that before the next change"
+    return finding("rehearsal-incomplete", message, fix, host=host, harmless=not asked)
 
 
 def _no_copy(scope: Scope) -> Iterator[Finding]:

@@ -35,6 +35,11 @@ def left_unfinished(change: Change, host: Host) -> bool:
     return bool(begun - others) if begun else host.facts.kubeadm_is_running
 
 
+def resumes(change: Change) -> bool:
+    """An earlier run stopped half-way, on any host."""
+    return any(host.is_out or set(host.facts.state.begun) - {Operation.BACKUP_SCHEDULE} for host in change.roster.hosts)
+
+
 def unready_daemon_sets(change: Change, host: Host) -> list[str]:
     """Those of kube-system whose pod here was not ready before the run. The proof needs kube-proxy all the same."""
     names = _unready_by_node(change).get(host.name)

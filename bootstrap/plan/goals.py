@@ -10,7 +10,8 @@ class Apply:
     """Make the hosts match the file."""
 
     prune: bool = False
-    rehearse: bool = False
+    rehearse: bool | None = None
+    """None: a run on a live cluster rehearses what is unproven, and a dry-run does not."""
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Upgrade:
     """A version, a minor, a label, or `fixed`."""
     cves: tuple[str, ...] = ()
     only_workers: tuple[str, ...] | None = None
-    rehearse: bool = False
+    rehearse: bool | None = None
     reboot: str | None = None
     until: datetime | None = None
     """No node begins that would not be done by then."""

@@ -22,7 +22,7 @@ def shared_details(step: Step) -> list[tuple[str, list[str]]]:
 
 def verdict_markdown(plan: Plan) -> str:
     verdict = verdict_of(plan)
-    return f"**{verdict.word.capitalize()}:** {escaped(verdict.explanation)}"
+    return f"**{verdict.word.capitalize()}:** {escaped(verdict.explanation + verdict.advice)}"
 
 
 def plan_markdown(plan: Plan, sections: Sequence[str] = ()) -> str:

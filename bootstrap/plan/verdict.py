@@ -28,9 +28,10 @@ class Verdict:
     word: Literal["blocked", "proven", "unproven"]
     explanation: str
     unproven: tuple[str, ...] = ()
+    advice: str = ""
 
     def __str__(self) -> str:
-        return f"{self.word.capitalize()}: {self.explanation}"
+        return f"{self.word.capitalize()}: {self.explanation}{self.advice}"
 
 
 def verdict_of(plan: Plan) -> Verdict:
@@ -47,7 +48,7 @@ def verdict_of(plan: Plan) -> Verdict:
     can_rehearse = isinstance(plan.goal, Apply | Upgrade) and not plan.rehearsed and plan.needs_rehearsal
     tried = "the upgrade" if isinstance(plan.goal, Upgrade) else "it in a sandbox"
     advice = f" Add --rehearse to try {tried}." if can_rehearse else ""
-    return Verdict("unproven", f"checked, but not tried: {', '.join(names[:NAMES_SHOWN])}{more}.{advice}", names)
+    return Verdict("unproven", f"checked, but not tried: {', '.join(names[:NAMES_SHOWN])}{more}.", names, advice)
 
 
 def _unproven(plan: Plan, rehearsed: bool) -> Iterator[str]:

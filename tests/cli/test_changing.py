@@ -24,42 +24,9 @@ from tests.checks.host_edits import UP, growing
 from tests.facts.recording import knowledge, recorded
 from tests.facts.running import running
 from tests.plan.planned import note
-from tests.run.stand_ins import Site
 
 UPGRADE = f"upgrade --to {UP}"
 COMMANDS = ["apply", UPGRADE, "backup", "remove w-2", "reset", "certs --renew", "restore b.tar"]
-
-
-@pytest.fixture
-def handlers(monkeypatch):
-    installed = {}
-    monkeypatch.setattr(signal, "signal", installed.__setitem__)
-    return installed
-
-
-@pytest.fixture
-def site_of(monkeypatch, tmp_path, handlers):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    monkeypatch.setattr("time.sleep", lambda _: None)
-    return lambda cluster: Site(cluster, monkeypatch, tmp_path)
-
-
-@pytest.fixture
-def site(site_of):
-    return site_of(recorded("installed"))
-
-
-@pytest.fixture
-def kubewright(capsys):
-    """The exit code, and the one JSON document."""
-
-    def command(line):
-        code = run([*line.split(), "-o", "json"])
-        report = json.loads(capsys.readouterr().out)
-        assert report["ok"] == (code == 0)
-        return code, report
-
-    return command
 
 
 def blockers(report):
@@ -92,7 +59,7 @@ def test_a_run_takes_the_very_steps_of_the_dry_run_and_then_pins_the_version(sit
     code, report = kubewright(f"{UPGRADE} --yes")
     assert (code, report["steps"], len(site.played), site.locked) == (0, shown["steps"], len(shown["steps"]), False)
     assert site.file.read_text() == site.cluster.config.replace("v1.33.4", f"v{UP}")
-    assert {"backup-saved", "config-updated", "not-rehearsed"} <= {problem["id"] for problem in report["findings"]}
+    assert {"backup-saved", "config-updated", "rehearsal-passed"} <= {problem["id"] for problem in report["findings"]}
 
 
 def test_several_files_are_merged_and_the_one_with_the_version_is_pinned(site, kubewright):

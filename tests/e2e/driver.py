@@ -16,6 +16,8 @@ from tests.lab import nodes, site
 class Lab:
     folder: Path
     """The operator's, with `cluster.yaml` in it."""
+    rehearses: bool = False
+    """Otherwise `apply` and `upgrade` get `--no-rehearse`, unless they are asked to rehearse."""
 
     @property
     def config(self):
@@ -27,6 +29,8 @@ class Lab:
         self.config.write_text(text.replace(old, new, 1))
 
     def start(self, *argv, env=None, **options):
+        if argv[:2] in (("kubewright", "apply"), ("kubewright", "upgrade")) and not self.rehearses:
+            argv += ("--no-rehearse",) * ("--rehearse" not in argv)
         environment = site.environment() | {"XDG_STATE_HOME": str(self.folder / "state")} | (env or {})
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         return subprocess.Popen(site.command(*argv), env=environment, cwd=self.folder, text=True, **pipes | options)

@@ -3,6 +3,7 @@
 import base64
 import json
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -23,7 +24,7 @@ def test_a_cluster_bundle_and_backup_of_the_first_release_are_taken_over_with_no
     if subprocess.run(archive, capture_output=True).returncode:
         pytest.skip(f"this checkout lacks the commit {FIRST_RELEASE}")
     sh("tar", "-xf", "first.tar", cwd=tmp_path)
-    lab, first = new_lab(1, 1), {"PYTHONPATH": str(tmp_path)}
+    lab, first = replace(new_lab(1, 1), rehearses=True), {"PYTHONPATH": str(tmp_path)}
     assert lab.kubewright("explain", "drift", env=first, check=False).returncode == 2
     mirror.publish("1.33.4")
     lab.kubewright("bundle", "create", "--version=1.33.4", "--version=1.34.3", "--out=first.tar", env=first)

@@ -1,12 +1,14 @@
 """The rehearsal of an install, a join and a reconfigure, on one lab. Each test goes on from the one before."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 from bootstrap.config.dump import dump
 from bootstrap.config.kinds import header
 from bootstrap.plan.rehearsal import FOLDER
+from playbooks.module_utils.kw_sandbox import KEEPER
 from tests.e2e.driver import ids
 from tests.e2e.merging import merged
 
@@ -43,7 +45,7 @@ find /sys/fs/cgroup/ -maxdepth 3 -name 'kube*' -not -path '*/system.slice/*'
 
 @pytest.fixture(scope="module")
 def hosts(new_lab):
-    return new_lab(1, 1)
+    return replace(new_lab(1, 1), rehearses=True)
 
 
 @pytest.fixture
@@ -150,7 +152,7 @@ def test_a_first_install_is_not_rehearsed_unless_asked(lab):
 
 
 def test_a_join_is_rehearsed_and_then_made(lab):
-    report = report_of(lab, "apply", "--yes", "--rehearse")
+    report = report_of(lab, "apply", "--yes")
     assert report["ok"] and report["verdict"] == "proven" and len(lab.get("nodes")["items"]) == 2
 
 
@@ -158,7 +160,7 @@ def test_a_reconfigure_is_refused_for_a_listed_file_and_a_kubelet_and_changes_no
     audit(lab, "Everything")
     say(lab, "KubeletConfiguration", showHiddenMetricsForVersion="0.1")
     assert_refused(
-        without_a_trace(lab, "apply", "--yes", "--rehearse"),
+        without_a_trace(lab, "apply", "--yes"),
         ("cp-1", "kube-apiserver", "Everything"),
         *((node, "kubelet", "hidden-metrics") for node in NODES),
     )
@@ -180,3 +182,12 @@ def test_reservations_and_a_new_cpu_policy_are_judged_from_facts(lab):
 
 def test_an_upgrade_is_proven(lab):
     assert report_of(lab, "upgrade", "--to", "1.34.3", "--dry-run", "--rehearse")["verdict"] == "proven"
+
+
+def test_a_rehearsal_that_cannot_be_carried_out_blocks_only_if_it_was_asked_for(lab):
+    say(lab, "KubeletConfiguration", maxPods=77)
+    lab.ssh("w-1", f"systemctl mask --runtime {KEEPER}")
+    assert ids(report_of(lab, *REHEARSE)) == ["rehearsal-incomplete"]
+    report = report_of(lab, "apply", "--yes")
+    assert report["ok"] and report["verdict"] == "unproven" and "rehearsal-incomplete" in ids(report, "warning")
+    assert "maxPods: 77" in lab.ssh("w-1", "cat /var/lib/kubelet/config.yaml").stdout

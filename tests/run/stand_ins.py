@@ -47,6 +47,8 @@ class Site:
         self.file.write_text(cluster.config)
         self.played, self.holder, self.lost_locks, self.locked = [], None, set(), False
         self.answer = lambda playbook, variables: None
+        self.rehearsals, self.sandboxes = [], {}
+        """How many playbooks had been played before each; and by host, what its sandbox gives."""
         self.aliases = {address: address for address in cluster.hosts}
         for name, value in {
             "jobs.controller.Connections": lambda access: nullcontext(self),
@@ -93,9 +95,17 @@ class Site:
     def release(self):
         self.locked = False
 
+    def _rehearse(self, variables, listen):
+        self.rehearsals.append(len(self.played))
+        for host in variables:
+            result = self.sandboxes.get(host, {"reports": []})
+            listen(TaskEvent(host, "Work", result, failed="msg" in result))
+
     def run(self, playbook, variables, listen, cancelled):
         assert self.locked
         json.dumps(variables)  # Nothing is left unbound.
+        if playbook == "rehearse":
+            return self._rehearse(variables, listen)
         self.played.append(playbook)
         failures = self.answer(playbook, variables) or {}
         for host in variables:

@@ -87,6 +87,27 @@ async def test_a_target_is_chosen_and_its_plan_filtered_and_exported(cluster):
         assert page.plan.goal == goals.Upgrade("1.33.7", only_workers=("w-1",))
 
 
+async def test_an_unproven_plan_offers_its_rehearsal(bare):
+    bare.write_config()
+    async with opened((200, 50)) as operator:
+        page = await operator.plan(goals.Apply())
+        await operator.sees("R rehearses it", "Unproven")
+        await operator.press("R")
+        await operator.sees("Proven: the rehearsal passed")
+        assert bare.rehearsed == [goals.Apply(rehearse=True)] and "--rehearse" in page.command
+        assert "R rehearses it" not in operator.text()
+
+
+async def test_a_run_that_its_own_rehearsal_refuses_changes_nothing(cluster):
+    cluster.rehearsal = [finding("rehearsal-refused", "the kubelet would not run", host="w-1")]
+    async with opened((200, 50)) as operator:
+        await operator.plan(goals.Upgrade("1.34.3"))
+        assert not cluster.rehearsed
+        await operator.start(lambda run: run.ended)
+        await operator.sees("the kubelet would not run")
+    assert not cluster.ran
+
+
 async def test_a_steps_diff_is_shown(bare):
     bare.write_config()
     async with opened((200, 50)) as operator:
@@ -129,6 +150,8 @@ async def test_markup_and_escape_codes_from_hosts_show_as_text(cluster, monkeypa
     "goal",
     [
         goals.Apply(),
+        goals.Apply(rehearse=True),
+        goals.Apply(rehearse=False),
         goals.Upgrade("1.34.3", only_workers=(), rehearse=True),
         goals.Upgrade(None, ("CVE-2025-13281",), ("w-1", "w-2")),
         goals.Upgrade("1.34.3", reboot="if-needed"),

@@ -76,6 +76,9 @@ class World:
     sources: dict = field(default_factory=lambda: {kind: FullSource(kind) for kind in ("bundle", "online", "cache")})
     in_cluster: list = field(default_factory=list)
     """What a scan of the cluster finds."""
+    rehearsal: list = field(default_factory=lambda: [finding("rehearsal-passed", "the rehearsal passed")])
+    """What one finds."""
+    rehearsed: list = field(default_factory=list)
     probed: list = field(default_factory=list)
     ran: list = field(default_factory=list)
     """The goal and the id of each step that finished."""
@@ -97,6 +100,7 @@ class World:
                 return world.execute(self.spec, plan, listener, stop_request)
 
         patch("bootstrap.jobs.interactive_session.Controller", Recorded)
+        patch("bootstrap.jobs.controller.rehearse", self.rehearse)
         patch("bootstrap.jobs.new_cluster.gather_host_facts", self.gather_facts)
         patch("bootstrap.jobs.new_cluster.check_ports", self.check_ports)
         patch("bootstrap.jobs.version_choices.open_source", self.open_source)
@@ -107,6 +111,10 @@ class World:
         patch("bootstrap.jobs.scan.scan_cluster", lambda *_: self.in_cluster)
         patch("tui.screens.hosts.configured_hosts", lambda: list(self.recording.hosts))
         return self
+
+    def rehearse(self, plan, *_):
+        self.rehearsed.append(plan.goal)
+        return self.rehearsal
 
     def write_config(self):
         Path("cluster.yaml").write_text(self.recording.config)

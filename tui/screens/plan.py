@@ -1,5 +1,6 @@
 """The plan for a goal. Every change to a host starts here."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 from textual import work
@@ -13,7 +14,8 @@ from bootstrap.core.markdown import findings_markdown
 from bootstrap.core.text import counted
 from bootstrap.jobs.change_request import change_request
 from bootstrap.jobs.command_line import command_line, futile_waivers, waiver_of
-from bootstrap.plan.goals import Goal, Upgrade, is_destructive
+from bootstrap.jobs.rehearsal import can_be_rehearsed, run_rehearses_first
+from bootstrap.plan.goals import Apply, Goal, Upgrade, is_destructive
 from bootstrap.plan.steps import Plan
 from tui.bridge import Bridge
 from tui.dialogs.questions import Confirm, Pick
@@ -39,6 +41,7 @@ class PlanPage(Page):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("s", "start", "Start", tooltip="Run the plan"),
         Binding("r", "check", "Check", tooltip="Probe the hosts, and plan again"),
+        Binding("R", "rehearse", "Rehearse", tooltip="Start the changed programs in a sandbox on their hosts"),
         Binding("w", "waive", "Waive", tooltip="Waive the finding, or take the waiver back"),
         Binding("W", "waive(True)", "Waive the finding wherever it is", show=False),
         Binding("t", "target", "Target", tooltip="Choose another version to upgrade to"),
@@ -77,14 +80,23 @@ class PlanPage(Page):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "target":
             return bool(self.plan and self.plan.current and isinstance(self.goal, Upgrade))
+        if action == "rehearse":
+            return bool(self.plan and can_be_rehearsed(self.plan))
         if action == "start":
             return bool(self.plan and self.plan.steps and not self.plan.blocked) or None
         return bool(self.plan) or None if action in ("waive", "export", "host") else True
 
     def action_check(self) -> None:
         self.plan = None
-        self._announce("", plain("Checking…", "bold"), plain("Probing the hosts. Nothing on them changes.", MUTED))
+        rehearses = isinstance(self.goal, Apply | Upgrade) and self.goal.rehearse
+        doing = "Probing the hosts, then rehearsing in a sandbox." if rehearses else "Probing the hosts."
+        self._announce("", plain("Checking…", "bold"), plain(f"{doing} Nothing on them changes.", MUTED))
         self._check(self.goal, list(self.waivers))
+
+    def action_rehearse(self) -> None:
+        if isinstance(self.goal, Apply | Upgrade):
+            self.goal = replace(self.goal, rehearse=True)
+            self.action_check()
 
     @work(exclusive=True)
     async def _check(self, goal: Goal, waivers: list[str]) -> None:
@@ -121,9 +133,8 @@ class PlanPage(Page):
         if not (plan := self.plan):
             return
         hosts = {host for step in plan.steps for host in step.hosts}
-        text = lines(
-            [plain(plan.title, "bold"), f"{counted(len(plan.steps), 'step')} on {counted(len(hosts), 'host')}."]
-        )
+        size = f"{counted(len(plan.steps), 'step')} on {counted(len(hosts), 'host')}."
+        text = lines([plain(plan.title, "bold"), size + " They are rehearsed first." * run_rehearses_first(plan)])
         name = self._cluster if is_destructive(plan.goal) else None
         if await self.app.push_screen_wait(Confirm("Start the run?", text, "Start", name)):
             run = LiveRunPage(self.bridge, plan, self.command)

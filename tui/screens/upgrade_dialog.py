@@ -33,7 +33,7 @@ class AskUpgrade(Dialog[Upgrade]):
         yield field("Or close", Input(placeholder="CVE ids: as far as it takes", id="cves", compact=True))
         yield field("Workers", Input(placeholder="all; or only these, by name", id="workers", compact=True))
         yield field("", Check("Leave the workers for later", id="planes"))
-        yield field("", Check("First rehearse on a sandboxed copy", id="rehearse"))
+        yield field("", Check("Rehearse now, on a sandboxed copy", id="rehearse"))
         yield buttons(cancel="Cancel", agree="Plan it")
 
     @work
@@ -60,7 +60,7 @@ class AskUpgrade(Dialog[Upgrade]):
         to = self.query_one("#to", Input).value.strip() or (str(choice.version) if choice and not cves else None)
         if to or cves:
             only = () if self.query_one("#planes", Check).value else workers or None
-            self.dismiss(Upgrade(to, cves, only, self.query_one("#rehearse", Check).value))
+            self.dismiss(Upgrade(to, cves, only, self.query_one("#rehearse", Check).value or None))
         else:
             self.query_one("#to").focus()
 

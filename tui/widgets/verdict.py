@@ -1,10 +1,12 @@
 """A plan in two lines."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from textual.content import Content
 
 from bootstrap.core.grouping import summary
+from bootstrap.jobs.rehearsal import can_be_rehearsed
 from bootstrap.plan.steps import Plan
 from bootstrap.plan.verdict import verdict_of
 from tui.text import BAD, GOOD, MUTED, WARN, line, plain
@@ -18,6 +20,7 @@ def plan_verdict(plan: Plan) -> Iterator[Content]:
     elif plan.steps:
         verdict = verdict_of(plan)
         colour = GOOD if verdict.word == "proven" else WARN
-        yield line(plain("✓ Ready", f"bold {GOOD}"), "  s starts it.  ", plain(str(verdict), colour))
+        keys = "  s starts it, R rehearses it.  " if can_be_rehearsed(plan) else "  s starts it.  "
+        yield line(plain("✓ Ready", f"bold {GOOD}"), keys, plain(str(replace(verdict, advice="")), colour))
     else:
         yield line(plain("✓ Nothing to do", f"bold {GOOD}"), "  The hosts are as they should be.")

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from bootstrap.cli.options import Changing, with_shared_options
+from bootstrap.cli.options import Changing, Rehearsing, with_shared_options
 
 app = typer.Typer()
 
@@ -14,9 +14,7 @@ def apply(
     prune: Annotated[
         bool, typer.Option("--prune", help="Remove the add-ons and releases that have left the file.")
     ] = False,
-    rehearse: Annotated[
-        bool, typer.Option("--rehearse", help="First start the changed programs in a sandbox on their hosts.")
-    ] = False,
+    rehearse: Rehearsing = None,
 ) -> None:
     """Make the hosts match the file: install, add nodes, reconfigure, upgrade."""
     from bootstrap.cli.plan_and_run import change_hosts

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from bootstrap.cli.options import Changing, reading, with_shared_options
+from bootstrap.cli.options import Changing, Rehearsing, reading, with_shared_options
 
 app = typer.Typer()
 
@@ -22,9 +22,7 @@ def upgrade(
     nodes: Annotated[
         list[str] | None, typer.Option(metavar="NAME,...", help="Of the workers, move only these.")
     ] = None,
-    rehearse: Annotated[
-        bool, typer.Option("--rehearse", help="First try the target on a sandboxed copy of the cluster.")
-    ] = False,
+    rehearse: Rehearsing = None,
     reboot: Annotated[
         Literal["if-needed"] | None,
         typer.Option(metavar="if-needed", help="Reboot a drained node if its system asks for that."),
