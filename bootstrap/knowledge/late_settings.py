@@ -7,7 +7,7 @@ KUBELET_FIELDS = """
 address cgroupRoot cgroupsPerQOS clusterDNS containerRuntimeEndpoint contentType cpuManagerPolicyOptions enableServer
 enforceNodeAllocatable evictionSoft imageServiceEndpoint kernelMemcgNotification kubeReservedCgroup kubeletCgroups
 maxOpenFiles memorySwap nodeLeaseDurationSeconds nodeStatusUpdateFrequency podCIDR podLogsDir port qosReserved
-registerNode registerWithTaints runOnce runtimeRequestTimeout staticPodPath staticPodURL systemCgroups
+registerNode registerWithTaints resolvConf runOnce runtimeRequestTimeout staticPodPath staticPodURL systemCgroups
 systemReservedCgroup topologyManagerPolicyOptions userNamespaces volumePluginDir
 """
 KUBELET_FLAGS = """

@@ -34,7 +34,16 @@ def files_to_read(spec: Spec) -> list[str]:
 
 def paths_to_find(spec: Spec) -> list[str]:
     """These files may hold secrets, so the probe asks only whether they exist."""
-    return [glob.escape(file.path) for file in (*component_files(spec), *external_etcd_files(spec))]
+    files = (file.path for file in (*component_files(spec), *external_etcd_files(spec)))
+    return [glob.escape(path) for path in (*files, *kubelet_paths(spec))]
+
+
+def kubelet_paths(spec: Spec) -> list[str]:
+    """Its resolver file and its image service's socket."""
+    flags = (flag for listed in flag_lists(spec) if listed.component == "kubelet" for flag in listed.flags)
+    given = [value for name, value in flags if name in ("resolv-conf", "image-service-endpoint")]
+    given += (spec.get("KubeletConfiguration", field) for field in ("resolvConf", "imageServiceEndpoint"))
+    return [path.removeprefix("unix://") for path in given if path and not path.startswith("tcp:")]
 
 
 def external_etcd_files(spec: Spec) -> list[ComponentFile]:

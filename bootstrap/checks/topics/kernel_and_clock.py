@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from bootstrap.checks.registry import check
 from bootstrap.config.pools import sysctls_of
+from bootstrap.config.settings import PROXY
 from bootstrap.core.findings import Finding, finding
 from bootstrap.knowledge import behaviours
 from bootstrap.knowledge.notes import requirements
@@ -15,6 +16,7 @@ from bootstrap.model.effective_settings import ignores, kubelet_config, kubelet_
 from bootstrap.model.host.distributions import install_command
 from bootstrap.model.pod_network import cni_types
 from bootstrap.model.roster import Host
+from bootstrap.model.settings.difference import changed_in_run
 from bootstrap.probe.host import SYSCTL_FILE, Unknown
 
 VERIFICATION = "SystemVerification"
@@ -92,7 +94,7 @@ def kernel_suits_kube_proxy(change: Change) -> Iterator[Finding]:
     """kube-proxy exits where the kernel lacks what its mode needs, and no Service works on that node."""
     mode = proxy_mode(change)
     option = {"nftables": "NF_TABLES", "ipvs": "IP_VS"}.get(mode or "")
-    for host in affected(change):
+    for host in in_cluster(change) if ("mode",) in changed_in_run(change)[PROXY] else affected(change):
         old = mode == "nftables" and _kernel(host) < (5, 13)
         if old or (option and not _has_option(host, option)):
             need = f"Linux 5.13 or newer, not {host.facts.kernel}" if old else f"a kernel with CONFIG_{option}"

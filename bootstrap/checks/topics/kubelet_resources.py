@@ -2,36 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
-from typing import Any
 
-from bootstrap.checks.config.kubelet_settings import with_flags
 from bootstrap.checks.registry import check
-from bootstrap.config.flags import FlagList
+from bootstrap.checks.starting_kubelets import Config, starting_kubelets
 from bootstrap.config.values import FORMS, amount
 from bootstrap.core.documents import mapping_in
 from bootstrap.core.findings import Finding, finding
-from bootstrap.core.memo import once_each
 from bootstrap.model.change import Change
-from bootstrap.model.next_kubelets import next_kubelets
+from bootstrap.model.host.disk_space import image_store
 from bootstrap.model.roster import Host
 
 KUBELET = "/var/lib/kubelet"
 MIB = 1 << 20
-Config = Mapping[str, Any]
-
-
-@once_each
-def _starting(change: Change) -> list[tuple[Host, Config, Config]]:
-    """Each kubelet that starts with new settings: those that it has now, and the new ones."""
-
-    def judged(config: Config, flags: tuple[tuple[str, str], ...]) -> Config:
-        return with_flags(config, FlagList(change.spec, "kubelet", ("InitConfiguration",), flags)).config
-
-    def now(host: Host) -> Config:
-        kubelet = host.facts.kubelet
-        return judged(kubelet.config, kubelet.flags) if kubelet and not host.joins else {}
-
-    return [(host, now(host), judged(config, flags)) for host, config, flags in next_kubelets(change)]
 
 
 def _numbers(listed: str) -> list[range]:
@@ -51,13 +33,15 @@ def _cpus(host: Host) -> str:
 def _reserved(config: Config, resource: str, signal: str, capacity: int) -> Decimal:
     """The kubelet counts its hard eviction threshold as reserved."""
     amounts = [amount(_mapping(config, name).get(resource)) for name in ("kubeReserved", "systemReserved")]
+    return sum(filter(None, amounts), _threshold(config, signal, capacity))
+
+
+def _threshold(config: Config, signal: str, capacity: int) -> Decimal:
     merged = "evictionHard" not in config or config.get("mergeDefaultEvictionSettings")
-    usual = {"memory.available": "100Mi", "nodefs.available": "10%"} if merged else {}
+    usual = {"memory.available": "100Mi", "nodefs.available": "10%", "imagefs.available": "15%"} if merged else {}
     threshold = str({**usual, **_mapping(config, "evictionHard")}.get(signal, "0"))
-    if threshold != "100%":
-        share = Decimal(capacity) / 100 if threshold.endswith("%") else 1
-        amounts.append((amount(threshold.removesuffix("%")) or Decimal()) * share)
-    return sum(filter(None, amounts), Decimal())
+    share = Decimal(capacity) / 100 if threshold.endswith("%") else 1
+    return Decimal() if threshold == "100%" else (amount(threshold.removesuffix("%")) or Decimal()) * share
 
 
 def _mapping(config: Config, name: str) -> Config:
@@ -68,7 +52,7 @@ def _mapping(config: Config, name: str) -> Config:
 @check
 def reservations_fit_the_host(change: Change) -> Iterator[Finding]:
     """The kubelet exits if more is reserved than the host has."""
-    for host, _, config in _starting(change):
+    for host, _, config in starting_kubelets(change):
         disk = host.facts.disks.get(KUBELET)
         capacities = {
             # reservedSystemCPUs takes the place of the two amounts.
@@ -90,9 +74,21 @@ def reservations_fit_the_host(change: Change) -> Iterator[Finding]:
 
 
 @check
+def new_thresholds_leave_the_disk_alone(change: Change) -> Iterator[Finding]:
+    """A member whose free disk is below its new threshold evicts its pods at once, and admits no other."""
+    for host, now, config in starting_kubelets(change):
+        for signal, folder in (("nodefs.available", KUBELET), ("imagefs.available", image_store(host))):
+            if now and (disk := host.facts.disks.get(folder)):
+                before, after = (_threshold(settings, signal, disk.size) for settings in (now, config))
+                if after > max(before, Decimal(disk.free)):
+                    message = f"{folder} has {disk.free // MIB} MiB free; below {after // MIB} the kubelet evicts pods"
+                    yield finding("disk-pressure", message, f"lower {signal} in evictionHard", host=host.address)
+
+
+@check
 def reserved_cpus_and_numa_nodes_exist(change: Change) -> Iterator[Finding]:
     """The kubelet exits if it is to reserve one that the host lacks."""
-    for host, _, config in _starting(change):
+    for host, _, config in starting_kubelets(change):
         static = config.get("memoryManagerPolicy") == "Static"
         entries = (entry for entry in config.get("reservedMemory") or () if static and isinstance(entry, Mapping))
         nodes = ",".join(str(entry.get("numaNode", 0)) for entry in entries)
@@ -113,7 +109,7 @@ def reserved_cpus_and_numa_nodes_exist(change: Change) -> Iterator[Finding]:
 @check
 def there_is_room_for_the_systems_pods(change: Change) -> Iterator[Finding]:
     """A kubelet that is full admits no pod of kube-proxy, or of the final proof."""
-    for host, _, config in _starting(change):
+    for host, _, config in starting_kubelets(change):
         cores = sum(map(len, _numbers(_cpus(host))))
         limit = min(filter(None, (config.get("maxPods") or 110, (config.get("podsPerCore") or 0) * cores)))
         static = max(len(host.facts.static_pods), 4 * (host.joins and host.control_plane))
@@ -125,12 +121,14 @@ def there_is_room_for_the_systems_pods(change: Change) -> Iterator[Finding]:
 @check
 def managers_can_change_their_policy(change: Change) -> Iterator[Finding]:
     """The CPU and memory managers exit on a checkpoint that was written under other settings."""
-    for host, now, config in _starting(change):
+    for host, now, config in starting_kubelets(change):
         for manager, usual in (("cpu", "none"), ("memory", "None")):
             path, field = f"{KUBELET}/{manager}_manager_state", f"{manager}ManagerPolicy"
             written, wanted = mapping_in(host.facts.files.get(path, "")).get("policyName"), config.get(field) or usual
             if written and written != wanted:
                 cause = f"its checkpoint is of the policy {written}, and {field} is {wanted}"
+            elif not written and path in host.facts.files:
+                cause = "its checkpoint is damaged"
             elif written == "Static" and now and now.get("reservedMemory") != config.get("reservedMemory"):
                 cause = "its checkpoint is of another reservedMemory"
             else:
@@ -148,7 +146,7 @@ def managers_can_change_their_policy(change: Change) -> Iterator[Finding]:
 def new_kubelet_ports_are_free(change: Change) -> Iterator[Finding]:
     """A member's kubelet exits, or cannot be asked for its health, on a port that is taken."""
     usual = {"port": 10250, "healthzPort": 10248, "readOnlyPort": 0}
-    for host, now, config in _starting(change):
+    for host, now, config in starting_kubelets(change):
         own = {now.get(field, port) for field, port in usual.items()}
         for field in ["readOnlyPort"] if host.joins else usual:
             if (port := config.get(field)) and port not in own and port in host.facts.listening:
