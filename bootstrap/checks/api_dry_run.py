@@ -43,7 +43,9 @@ def dry_run_findings(
         repeated = "violates PodSecurity" in answer.message and "system-pods-refused" in told
         if request.verb != "list" and not repeated and not any(f" {hook} " in message for message in dead):
             yield from judge.findings(request, answer)
-        if request.line is not None and not answer.unchanged:
+        # A rehearsal stores its writes, so later ones have met them. These are not in force there, or not at once.
+        pending = not rehearsed or request.ref.group in ("admissionregistration.k8s.io", "apiregistration.k8s.io")
+        if request.line is not None and not answer.unchanged and pending:
             judge.earlier.append(request)
 
 

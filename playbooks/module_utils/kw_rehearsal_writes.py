@@ -16,12 +16,13 @@ WEBHOOKS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
 
 
 def write_all(copy: Copy, requests: Sequence[Mapping[str, Any]]) -> Iterator[dict[str, Any]]:
-    answers, deadline = [], time.monotonic() + SETTLING_SECONDS
+    answers, given_up = [], set()
     for request in requests:
-        while _is_settling(answer := _write(copy, request)) and time.monotonic() < deadline:
+        deadline = time.monotonic() + SETTLING_SECONDS
+        while _is_settling(answer := _write(copy, request)) and request["api_version"] not in given_up:
+            if time.monotonic() > deadline:
+                given_up.add(request["api_version"])
             time.sleep(0.3)
-        if 200 <= answer["status"] < 300:
-            deadline = time.monotonic() + SETTLING_SECONDS
         answers.append(answer)
     # The answers may quote a Secret, so they stay out of the text, which is logged.
     yield {"kind": "answers", "text": f"to {len(answers)} writes", "answers": answers}

@@ -160,6 +160,15 @@ def test_a_write_that_the_new_admission_flags_refuse_blocks():
     assert judged(cluster, {"kind": "answers", "answers": answers}) == [("api-write-refused", "blocker")]
 
 
+def test_a_custom_resource_has_met_the_crd_that_comes_before_it():
+    bare = recorded("bare")
+    head = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: sizes.example.test}"
+    add_document(bare, f"{head}\nspec: {{group: example.test, names: {{kind: Size}}}}")
+    add_document(bare, "apiVersion: example.test/v1\nkind: Size\nmetadata: {name: door}")
+    answers = [{"status": 201}, {"status": 422, "message": "too tall"}, *[{"status": 201}] * 3]
+    assert judged(bare, {"kind": "answers", "answers": answers}) == [("api-write-refused", "blocker")]
+
+
 def test_with_an_external_etcd_an_installs_control_plane_stays_unproven():
     bare = recorded("bare")
     bare.edit("local: {imageTag: 3.5.16-0}", "external: {endpoints: ['http://etcd.example.com:2379']}")
