@@ -15,7 +15,8 @@ def new_paths_exist(change: Change) -> Iterator[Finding]:
     """Without its image service the kubelet exits, and without its resolver file it starts no pod."""
     named = kubelet_paths(change.spec)
     for host, now, config in starting_kubelets(change):
-        there = {*host.facts.paths, *(file.path for file in change.spec.files_of(host.address)), host.endpoint}
+        written = (file.path for file in change.spec.files_of(host.address))
+        there = {*host.facts.paths, *host.facts.files, *written, host.endpoint}
         # A new host's resolver file has a check of its own.
         for field in ("imageServiceEndpoint", *["resolvConf"] * (not host.joins)):
             path = str(config.get(field) or "").removeprefix("unix://")
