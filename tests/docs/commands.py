@@ -52,7 +52,7 @@ def _parameters(command, parameters):
 def _spelling(parameter, context):
     if not isinstance(parameter, TyperOption):
         return parameter.metavar or parameter.name.upper()
-    names = ", ".join(sorted(parameter.opts, key=lambda name: name.startswith("--")))
+    names = ", ".join(sorted([*parameter.opts, *parameter.secondary_opts], key=lambda name: name.startswith("--")))
     if parameter.is_flag:
         return names
     kind = parameter.display_type(context).strip("<>").removeprefix("list[").removesuffix("]")
