@@ -26,6 +26,7 @@ OWN_ARCH = ARCHITECTURES.get(platform.machine(), "amd64")
 """The controller's, which renders charts."""
 
 _HAPROXY = "docker.io/library/haproxy:3.2.9-alpine"
+_KUBE_VIP = "ghcr.io/kube-vip/kube-vip:v1.2.3"
 _REGISTRY, _OLD_REGISTRY = "registry.k8s.io", "k8s.gcr.io"
 
 
@@ -230,6 +231,13 @@ def etcd_patch_image(configuration: Mapping[str, Any], tag: str | None) -> str |
 
 def haproxy_image(spec: Spec) -> str:
     return image_name(_pinned(spec).haproxy_image or _HAPROXY, **spec.at("Cluster", "versions", "haproxyImage"))
+
+
+def kube_vip_image(spec: Spec) -> str | None:
+    """None without `virtualIP`."""
+    if not (spec.declared_cluster and spec.declared_cluster.virtual_ip):
+        return None
+    return image_name(_pinned(spec).kube_vip_image or _KUBE_VIP, **spec.at("Cluster", "versions", "kubeVipImage"))
 
 
 @once_each

@@ -1,9 +1,8 @@
 """From the facts of a running cluster to the file that describes it, and what the operator should know of that file."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,8 @@ from bootstrap.checks.topics.drift import hand_edits_are_in_the_file
 from bootstrap.checks.topics.members import windows_nodes_are_left_alone
 from bootstrap.config.adopted import adopted_config
 from bootstrap.config.cluster import Ssh
+from bootstrap.config.dump import inline
+from bootstrap.config.hardening import is_hardened
 from bootstrap.config.load import read_spec
 from bootstrap.config.settings import CLUSTER, KUBELET, PROXY, SOMETIMES_WRITTEN, Settings, flatten, nested
 from bootstrap.config.spec import Spec
@@ -19,6 +20,7 @@ from bootstrap.core.architectures import ARCHITECTURES
 from bootstrap.core.findings import Blocked, Finding, blocks, finding
 from bootstrap.knowledge import behaviours
 from bootstrap.knowledge.base import Knowledge
+from bootstrap.model.adopted_settings import AdoptedSettings, adopted_settings, own_files
 from bootstrap.model.change import Change, Supplies
 from bootstrap.model.roster import Roster, make_roster
 from bootstrap.model.settings.host_files import cgroup_driver
@@ -61,21 +63,34 @@ def adopted_text(facts: Facts, addresses: Mapping[str, str], *, name: str | None
         return host.api is not None if host else nodes[node].control_plane
 
     routed = any(Operation.NETWORK in host.state.finished for host in facts.hosts.values())
-    text = partial(
-        adopted_config,
-        name=_name(name, stored, facts),
-        ssh=ssh,
-        control_planes=[addresses[node] for node in linux if is_control_plane(node)],
-        workers=[addresses[node] for node in linux if not is_control_plane(node)],
-        network="routed" if routed else "none",
-        bundle=bundle,
-        architectures={host.arch for host in facts.hosts.values()} & {*ARCHITECTURES.values()},
-        packages={host.packages["kubelet"].form for host in facts.hosts.values() if "kubelet" in host.packages},
-    )
-    spec, faults = read_spec(Path("cluster.yaml"), text(documents={}).encode())
+
+    def text(own: AdoptedSettings, documents: Mapping[str, Mapping[str, Any]]) -> str:
+        def entry(address: str) -> str | dict[str, Any]:
+            return {"address": address, **own.hosts[address]} if own.hosts.get(address) else address
+
+        return adopted_config(
+            name=_name(name, stored, facts),
+            ssh=ssh,
+            control_planes=[entry(addresses[node]) for node in linux if is_control_plane(node)],
+            workers=[entry(addresses[node]) for node in linux if not is_control_plane(node)],
+            network="routed" if routed else "none",
+            bundle=bundle,
+            architectures={host.arch for host in facts.hosts.values()} & {*ARCHITECTURES.values()},
+            packages={host.packages["kubelet"].form for host in facts.hosts.values() if "kubelet" in host.packages},
+            settings=own.cluster,
+            documents=documents,
+        )
+
+    roster = make_roster(_sound(text(AdoptedSettings({}, {}), {})), facts)
+    own = adopted_settings(roster, facts)
+    return text(own, _documents(facts.cluster, stored, roster, _sound(text(own, {}))))
+
+
+def _sound(text: str) -> Spec:
+    spec, faults = read_spec(Path("cluster.yaml"), text.encode())
     if not spec or blocks(faults):
         raise Blocked(*(replace(fault, file=None, line=None) for fault in faults))
-    return text(documents=_documents(facts.cluster, stored, make_roster(spec, facts)))
+    return spec
 
 
 def adoption_findings(spec: Spec, facts: Facts, knowledge: Knowledge) -> list[Finding]:
@@ -86,7 +101,23 @@ def adoption_findings(spec: Spec, facts: Facts, knowledge: Knowledge) -> list[Fi
         *check_spec(spec, change.version, knowledge, facts.taken.date()),
         *hand_edits_are_in_the_file(change),
         *windows_nodes_are_left_alone(change),
+        *_files_left_out(change),
     ]
+
+
+def _files_left_out(change: Change) -> Iterator[Finding]:
+    holders: dict[str, list[str]] = {}
+    for host in change.roster.members:
+        for path in set(own_files(host.facts.state.listed)) - {
+            file.path for file in change.spec.files_of(host.address)
+        }:
+            holders.setdefault(path, []).append(host.address)
+    for path, addresses in sorted(holders.items()):
+        message = (
+            f"{path} came from `files`, and was not read, as it may hold a secret: the next `apply` would remove it"
+        )
+        fix = f"add to `files`: {inline({'path': path, 'content': {'fromFile': 'FILE'}, 'hosts': addresses})}"
+        yield finding("adopt-file-unread", message, fix, host=addresses[0])
 
 
 def _name(given: str | None, stored: Settings, facts: Facts) -> str:
@@ -104,13 +135,17 @@ def _name(given: str | None, stored: Settings, facts: Facts) -> str:
     return f"{name}-cluster"
 
 
-def _documents(cluster: ClusterFacts, stored: Settings, roster: Roster) -> dict[str, dict[str, Any]]:
+def _documents(cluster: ClusterFacts, stored: Settings, roster: Roster, own: Spec) -> dict[str, dict[str, Any]]:
+    """`own` has the Cluster document alone. What follows from that is not written a second time."""
     version = roster.newest_version or cluster.stored_version
     assert version
     kubelet = flatten(KUBELET, cluster.kubelet_configuration, stored)
     if kubelet.setdefault(DRIVER, next(map(cgroup_driver, roster.members), "systemd")) == "systemd":
         del kubelet[DRIVER]
-    settings = _chosen(stored)
+    implied = flatten(CLUSTER, own.documents.get(CLUSTER, {}))
+    if is_hardened(own) and not kubelet.pop(("serverTLSBootstrap",), None):
+        kubelet["serverTLSBootstrap",] = False
+    settings = _chosen({key: value for key, value in stored.items() if implied.get(key) != value})
     # Early patches of these releases would look in the old registry.
     if (
         version.branch not in behaviours.DEFAULT_REGISTRY_IS_K8S_IO

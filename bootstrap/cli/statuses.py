@@ -43,7 +43,7 @@ def _parts(status: Status) -> Iterator[Grid | list[str]]:
         yield Grid(headings, [_etcd_row(member) for member in status.etcd])
     if status.cves:
         yield Grid(("CVE", "Score", "In", "Fixed in", "Nodes"), list(_cve_rows(status)))
-    yield list(_outlook(status))
+    yield [*status.safeguards, *_outlook(status)]
 
 
 def _node_row(node: NodeStatus) -> list[Cell]:

@@ -156,6 +156,8 @@ class Versions(Section):
     """Helm, 4.0.0 or newer, for a file with a Chart."""
     haproxy_image: values.Word | None = None
     """The image by which workers reach several control planes."""
+    kube_vip_image: values.Word | None = None
+    """The image that holds `virtualIP`."""
 
 
 class Hook(Section):
@@ -246,6 +248,10 @@ class Cluster(Section):
     """The hosts that run the API server and etcd."""
     workers: tuple[Host, ...] = ()
     """The other hosts. With none, pods run on the control planes."""
+    virtual_ip: values.VirtualIp | None = Field(default=None, alias="virtualIP")
+    """A free IPv4 address on the control planes' subnet, which one of them holds for the API."""
+    hardening: Literal["none", "cis"] = "none"
+    """`cis` adds an audit log, encrypted Secrets, kubelet serving certificates, Pod Security and the CIS flags."""
     bundle: values.File | None = None
     """The offline bundle to install from. Leave out when online."""
     bundle_signers: tuple[values.PublicKey, ...] = ()

@@ -54,6 +54,13 @@ def _address(text: str) -> str:
     raise Unfit("a host's name or address", fix)
 
 
+def _virtual_ip(text: str) -> str:
+    address = ip_address(text)
+    if address.version != 4 or address.is_loopback or address.is_multicast or address.is_unspecified:
+        raise Unfit("an IPv4 address that a host can have", "choose a free one on the control planes' subnet")
+    return text
+
+
 def _file(value: Any) -> Any:
     if not isinstance(value, str):
         return value
@@ -95,6 +102,7 @@ AddonPath = Annotated[File, BeforeValidator(_no_url)]
 Port = Annotated[int, Field(ge=1, le=65535, strict=True)]
 Count = Annotated[int, Field(ge=1, strict=True)]
 Ip = Annotated[str, _fitting(FORMS["ip"]), AfterValidator(lambda text: str(ip_address(text)))]
+VirtualIp = Annotated[Ip, AfterValidator(_virtual_ip)]
 NodeName = Annotated[str, _fitting(FORMS["domain"])]
 LabelKey = Annotated[str, _fitting(FORMS["labelKey"])]
 LabelValue = Annotated[str, _fitting(FORMS["labelValue"])]

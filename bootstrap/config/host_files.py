@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from bootstrap.config.cluster import Cluster, HostFile
 from bootstrap.config.faults import closest, dotted, shown
 from bootstrap.config.flags import flag_lists
+from bootstrap.config.hardening import ENCRYPTION, encrypts_secrets
 from bootstrap.config.secrets import MAX_BYTES
 from bootstrap.config.spec import ListedFile, Spec
 from bootstrap.core.findings import Blocked, Finding, finding
@@ -34,7 +35,7 @@ def with_files(spec: Spec, findings: list[Finding]) -> Spec:
             files.append(file)
         except Blocked as blocked:
             findings += blocked.findings
-    return _mounted(replace(spec, host_files=tuple(files))) if files else spec
+    return replace(spec, host_files=tuple(files))
 
 
 def _pool_names(spec: Spec) -> list[str]:
@@ -104,9 +105,12 @@ def _require_no_clash(spec: Spec, file: ListedFile, earlier: list[ListedFile]) -
             raise _fault(spec, (*file.key, "path"), cause, "give each its own path, or its own `hosts`")
 
 
-def _mounted(spec: Spec) -> Spec:
+def with_volumes(spec: Spec) -> Spec:
     """etcd takes no volumes, and reads only below its own certificates' folder."""
+    if not spec.host_files:
+        return spec
     paths, documents = {file.path for file in spec.host_files}, deepcopy(dict(spec.documents))
+    paths |= {ENCRYPTION} if encrypts_secrets(spec) else set()
     pki = spec.get("ClusterConfiguration", "certificatesDir", default="/etc/kubernetes/pki")
     for listed in (listed for listed in flag_lists(spec) if listed.component.startswith("kube-")):
         by_kubeadm = () if listed.component == "kube-scheduler" else (pki, "/etc/ssl/certs")

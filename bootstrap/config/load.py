@@ -18,13 +18,15 @@ from bootstrap.config.cluster_reader import read_cluster
 from bootstrap.config.convert import to_v1beta4
 from bootstrap.config.faults import Faults, described
 from bootstrap.config.fields import FieldReader
-from bootstrap.config.host_files import with_files
+from bootstrap.config.hardening import with_hardening
+from bootstrap.config.host_files import with_files, with_volumes
 from bootstrap.config.kinds import checked_header, component_file, header, meant_kind
 from bootstrap.config.merge import merged
 from bootstrap.config.secret_places import in_config
 from bootstrap.config.secrets import with_secrets
 from bootstrap.config.spec import Addon, Chart, Line, Secret, Spec
 from bootstrap.config.tables import newest_described
+from bootstrap.config.virtual_ip import with_virtual_ip
 from bootstrap.core.documents import Unreadable, pairs, read_documents
 from bootstrap.core.findings import Blocked, Finding, Severity, blocks, finding
 from bootstrap.core.text import masked
@@ -52,7 +54,7 @@ def read_spec(
     ]
     if not all(read):
         return None, reading.findings
-    spec = with_files(reading.spec(files), reading.findings)
+    spec = with_volumes(with_hardening(with_virtual_ip(with_files(reading.spec(files), reading.findings))))
     findings = spec.in_order(dict.fromkeys(reading.findings))
     return replace(spec, findings=tuple(note for note in findings if note.severity is not Severity.BLOCKER)), findings
 

@@ -32,6 +32,8 @@ def new_config(
     bundle: Path | str | None = None,
     network: str = "routed",
     pod_subnet: str | None = None,
+    virtual_ip: str | None = None,
+    hardening: str = "none",
 ) -> str:
     """The values are quoted but not checked: read the result with `read_spec`. A network's chart needs `version`."""
     tag = version.tag if isinstance(version, Version) else version
@@ -52,6 +54,8 @@ def new_config(
             "# A host is what you give to ssh, or a mapping with address, name, nodeIP, labels, taints and ssh.",
             *_hosts("controlPlanes", control_planes),
             *_hosts("workers", workers),
+            *([f"virtualIP: {inline(virtual_ip)}"] if virtual_ip else []),
+            *([f"hardening: {inline(hardening)}"] if hardening != "none" else []),
             *([f"# {_NETWORKS[network]}"] if network in _NETWORKS else []),
             f"network: {inline('none' if charts else network)}",
             "# With a bundle from `kubewright bundle create`, nothing is downloaded.",

@@ -14,12 +14,14 @@ from bootstrap.config.values import is_ip
 from bootstrap.core.api import ApiError
 from bootstrap.core.findings import Blocked, Finding, finding
 from bootstrap.knowledge.base import load_knowledge
+from bootstrap.model.adopted_settings import own_files
 from bootstrap.model.roster import registered_name
 from bootstrap.probe.api import SshApi
 from bootstrap.probe.cluster import NodeFacts, parse_cluster, read_cluster
 from bootstrap.probe.facts import Facts
 from bootstrap.probe.gather_facts import gather_host_facts
 from bootstrap.probe.host import HostFacts
+from bootstrap.probe.host_settings import read_settings
 from bootstrap.probe.ssh.access import Access
 from bootstrap.probe.ssh.pool import Connections
 
@@ -61,7 +63,9 @@ def adopt(
         progress("looking for every node")
         linux = {name: node for name, node in facts.cluster.nodes.items() if not node.windows}
         addresses, hosts, findings = _find_nodes(first, facts.hosts[first.address], linux, connections)
-    facts = replace(facts, hosts=hosts)
+        listed = {address: own_files(host.state.listed) for address, host in hosts.items()}
+        asked = {address: [dict.fromkeys(paths, False), [], [], []] for address, paths in listed.items() if paths}
+        facts = replace(facts, hosts=hosts, host_settings=read_settings(connections, asked))
     text = adopted_text(facts, addresses, name=name, ssh=first.ssh, bundle=bundle)
     spec, faults = read_spec(file, text.encode())
     more = adoption_findings(spec, facts, load_knowledge()) if spec and spec.declared_cluster and spec.version else ()

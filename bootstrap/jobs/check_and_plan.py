@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from bootstrap.checks import immutable_settings
+from bootstrap.checks.encryption import keys_can_change
 from bootstrap.checks.registry import run_checks
 from bootstrap.checks.unplannable import unplannable
 from bootstrap.core.findings import Blocked, Finding
@@ -18,6 +19,9 @@ from bootstrap.plan.steps import Plan, Step
 UNTRIED = {
     "reboot": "the reboots",
     "runtime": "the new runtime",
+    "key": "the key for Secrets",
+    "approver": "the kubelets' serving certificates",
+    "virtual": "the virtual IP",
     **dict.fromkeys(("beforeDrain", "afterDrain", "beforeUncordon"), "the hooks"),
 }
 """By the first word of a step's id."""
@@ -31,7 +35,7 @@ def plan_change(change: Change, goal: Goal) -> Plan:
         title = f"Upgrade {name} from {current} to {change.target}"
     else:
         title = f"Make {name} match {change.spec.path.name}, at {change.target}"
-    unsound = tuple(unplannable(change)) or _immutable_settings(change)
+    unsound = tuple(unplannable(change)) or _immutable_settings(change) or tuple(keys_can_change(change))
     steps, refusals = ((), unsound) if unsound else attempted(lambda: converge(change))
     host_settings = (f'the step "{step.title}"' for step in steps if step.id == "prepare-members")
     parts = {step.id.partition("-")[0] for step in steps}

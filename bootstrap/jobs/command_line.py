@@ -54,6 +54,8 @@ def _words(goal: goals.Goal) -> list[str]:
             return [*words, str(goal.path), *(f"--identity={path}" for path in goal.identities)]
         case goals.RenewCertificates():
             return ["certs", "--renew"]
+        case goals.RotateKey():
+            return ["rotate-key"]
         case _:
             assert_never(goal)
 

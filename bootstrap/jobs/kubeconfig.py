@@ -14,6 +14,7 @@ from bootstrap.jobs.reports import Report
 from bootstrap.jobs.targets import why_no_cluster
 from bootstrap.model.host.certificates import is_served_as
 from bootstrap.model.roster import Host, make_roster
+from bootstrap.model.virtual_ip import address_on
 from bootstrap.probe.facts import Facts
 from bootstrap.probe.host import ADMIN
 from bootstrap.probe.ssh.connection import ConnectionLost
@@ -76,6 +77,8 @@ def _server(spec: Spec, host: Host, given: str) -> str:
     local |= {spec.managed_endpoint_name or "", "localhost", "127.0.0.1", "::1"}
     if endpoint not in (*local, own.hostname) and is_served_as(host, endpoint or ""):
         return given
+    if (virtual := address_on(host)) and is_served_as(host, virtual):
+        return f"https://{virtual}:{own.port or spec.api_port}"
     # The file's address may be an alias of ~/.ssh/config, and a node's short name is in its certificate.
     reached = [host.address] * ("." in host.address or ":" in host.address) + [host.facts.ssh_address]
     usable = (candidate for candidate in reached if candidate and candidate not in ("127.0.0.1", "::1"))

@@ -1,18 +1,22 @@
-"""The plans of backup, remove, reset and renewal: the findings of the checks, with the steps."""
+"""The plans of backup, remove, reset, renewal and rotate-key: the findings of the checks, with the steps."""
 
 from dataclasses import replace
 
 from bootstrap.checks import remove, reset
 from bootstrap.checks.backup import etcd_can_be_saved, etcd_is_included
+from bootstrap.checks.encryption import key_can_be_rotated
 from bootstrap.checks.renewal import ca_can_sign
 from bootstrap.checks.unplannable import newer_state
+from bootstrap.config.hardening import encrypts_secrets
 from bootstrap.config.spec import Spec
 from bootstrap.core.findings import Blocked, Severity
 from bootstrap.model.change import Change
+from bootstrap.model.encryption import wanted_provider
 from bootstrap.model.removal import find_node
 from bootstrap.model.roster import Roster, Standing
 from bootstrap.plan.backup import backup_steps
-from bootstrap.plan.goals import Backup, Remove, RenewCertificates, Reset
+from bootstrap.plan.encryption import rotation_steps
+from bootstrap.plan.goals import Backup, Remove, RenewCertificates, Reset, RotateKey
 from bootstrap.plan.remove import removal_steps
 from bootstrap.plan.renewal import renewal_steps
 from bootstrap.plan.reset import reset_hosts
@@ -63,6 +67,22 @@ def plan_renewal(change: Change) -> Plan:
         findings=change.facts.failures,
         refusals=(*newer_state(change.roster), *ca_can_sign(change)),
         steps=tuple(renewal_steps(change)),
+        current=change.roster.version,
+    )
+
+
+def plan_rotation(change: Change) -> Plan:
+    planes = {entry.address for entry in change.spec.cluster.control_planes}
+    lost = [failure for failure in change.facts.failures if failure.host in planes]
+    refusals = (*lost, *newer_state(change.roster), *(() if lost else key_can_be_rotated(change)))
+    return Plan(
+        RotateKey(),
+        f"Change the key for the Secrets of {change.spec.cluster.name} to {wanted_provider(change, rotate=True)}"
+        if encrypts_secrets(change.spec)
+        else f"No plan for {change.spec.cluster.name}",
+        findings=tuple(replace(item, severity=Severity.WARNING) for item in change.facts.failures if item not in lost),
+        refusals=refusals,
+        steps=() if refusals else tuple(rotation_steps(change)),
         current=change.roster.version,
     )
 

@@ -39,6 +39,8 @@ class Draft:
     bundle: str = ""
     network: str = "routed"
     pod_subnet: str = ""
+    virtual_ip: str = ""
+    hardening: str = "none"
 
     @property
     def login(self) -> tuple[str, str]:
@@ -73,6 +75,8 @@ class Draft:
             bundle=self.bundle or None,
             network=self.network,
             pod_subnet=self.pod_subnet or None,
+            virtual_ip=self.virtual_ip,
+            hardening=self.hardening,
         )
 
     def spec(self) -> Spec:

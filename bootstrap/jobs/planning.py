@@ -11,7 +11,7 @@ from bootstrap.config.spec import Spec
 from bootstrap.core.findings import Blocked, unused_waivers, waive
 from bootstrap.jobs.apply import gather_workloads, plan_apply, supplies_for
 from bootstrap.jobs.maintain import plan_maintain
-from bootstrap.jobs.maintenance import plan_backup, plan_remove, plan_renewal, plan_reset
+from bootstrap.jobs.maintenance import plan_backup, plan_remove, plan_renewal, plan_reset, plan_rotation
 from bootstrap.jobs.restore import for_bare_hosts, plan_bare_restore, plan_restore, plan_verification
 from bootstrap.jobs.targets import no_cluster
 from bootstrap.knowledge.base import load_knowledge
@@ -79,7 +79,9 @@ class Planning:
             raise Blocked
 
     def _maintenance(
-        self, goal: goals.Backup | goals.Maintain | goals.Remove | goals.RenewCertificates, roster: Roster
+        self,
+        goal: goals.Backup | goals.Maintain | goals.Remove | goals.RenewCertificates | goals.RotateKey,
+        roster: Roster,
     ) -> Plan:
         if not roster.newest_version:
             raise Blocked(no_cluster())
@@ -94,7 +96,7 @@ class Planning:
             raise Blocked(*unwritable)
         if isinstance(goal, goals.Backup):
             return plan_backup(replace(change, supplies=Supplies(False, {}, recipients=recipients_of(self.spec))), goal)
-        return plan_renewal(change)
+        return plan_rotation(change) if isinstance(goal, goals.RotateKey) else plan_renewal(change)
 
     def _restore(self, goal: goals.Restore | goals.VerifyBackup, roster: Roster) -> Plan:
         backup = unpack_backup(goal.path, goal.identities, self.scratch)

@@ -12,6 +12,7 @@ import yaml
 from bootstrap.checks.config.validate import likely_version
 from bootstrap.config.dump import for_reading
 from bootstrap.config.faults import closest
+from bootstrap.config.hardening import ENCRYPTION, encrypts_secrets
 from bootstrap.config.kubeadm import init_config, join_config
 from bootstrap.config.spec import Secret, Spec
 from bootstrap.core.findings import Blocked, finding
@@ -20,11 +21,12 @@ from bootstrap.knowledge.base import Knowledge
 from bootstrap.model.change import Change, Supplies
 from bootstrap.model.host_settings import wanted_files
 from bootstrap.model.roster import Host, Roster, make_roster
-from bootstrap.plan import kubeadm
+from bootstrap.plan import kubeadm, virtual_ip
 from bootstrap.plan.prepare import preparation
 from bootstrap.probe.facts import Facts
 from bootstrap.probe.parse import parse_host
 from bootstrap.probe.remote.runtimes import SOCKETS
+from playbooks.module_utils.kw_kube import KUBE_VIP
 
 _NOT_SHOWN = "# It holds credentials, so it is not shown.\n"
 
@@ -99,6 +101,10 @@ def host_files(spec: Spec, name: str, knowledge: Knowledge) -> dict[str, str]:
             files[file.path] = _NOT_SHOWN if file.secret else redactor.data(file.content)
     for listed in wanted_files(spec, host):
         files[listed.path] = _NOT_SHOWN if listed.secret else redactor.data(listed.content)
+    if host.control_plane and spec.cluster.virtual_ip:
+        files[str(KUBE_VIP)] = virtual_ip.manifest(change, host)
+    if host.control_plane and encrypts_secrets(spec):
+        files[ENCRYPTION] = _NOT_SHOWN
     for secret in spec.secrets:
         files = {path: text.replace(secret.text, f"<{secret.source} {secret.name}>") for path, text in files.items()}
     return files

@@ -24,6 +24,7 @@ from bootstrap.model.roster import Host, Roster, Standing, make_roster
 from bootstrap.model.settings.difference import Difference, settings_difference
 from bootstrap.model.settings.diffs import named
 from bootstrap.model.settings.host_files import CERTIFICATES
+from bootstrap.model.virtual_ip import address_on
 from bootstrap.probe.cluster import NodeFacts
 from bootstrap.probe.facts import Facts
 from bootstrap.probe.host import CA
@@ -59,6 +60,11 @@ def cluster_status(spec: Spec, facts: Facts, knowledge: Knowledge) -> Status:
         next_upgrade=_next_upgrade(roster, knowledge, facts.taken.date()),
         backup=backup,
         findings=(*facts.failures, *_notes(facts, roster, knowledge), *_backup_is_recent(spec, facts, roster, backup)),
+        virtual_ip=next(filter(None, map(address_on, roster.control_planes)), None),
+        hardening=spec.cluster.hardening,
+        encryption_keys=tuple(
+            dict.fromkeys(key for host in roster.control_planes for key in host.facts.encryption_keys)
+        ),
     )
 
 
@@ -95,6 +101,8 @@ def _from_host(host: Host, facts: Facts, knowledge: Knowledge) -> NodeStatus:
         cves=exposures(running_versions(host), facts, knowledge) if member else (),
         certificate_days=first.days_left if first else None,
         certificate_expires=first.expires if first else None,
+        pool=host.entry.pool,
+        virtual_ip=address if (address := address_on(host)) in host.facts.local_ips else None,
     )
 
 

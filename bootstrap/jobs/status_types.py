@@ -41,6 +41,9 @@ class NodeStatus:
     """The settings that were changed by hand, as `PATH: NAME`. None where that cannot be told; so too `pending`."""
     pending: tuple[str, ...] | None = None
     """The file's settings that `apply` has yet to bring here."""
+    pool: str | None = None
+    virtual_ip: str | None = None
+    """If this node holds it now."""
 
 
 @dataclass(frozen=True)
@@ -97,11 +100,28 @@ class Status:
     """The newest that this machine has."""
     findings: tuple[Finding, ...]
     """Only a host that could not be read blocks."""
+    virtual_ip: str | None = None
+    """The one that kube-vip is set to hold."""
+    hardening: str = "none"
+    """As the file has it."""
+    encryption_keys: tuple[str, ...] = ()
+    """The names of those that Kubewright manages. With more than one, a change of key is under way."""
 
     @property
     def cves(self) -> list[Exposure]:
         """Over all nodes, the gravest first, each once."""
         return list(gravest_first(cve for node in self.nodes for cve in node.cves))
+
+    @property
+    def safeguards(self) -> list[str]:
+        """A line each for the virtual IP, the hardening and the key for Secrets."""
+        holder = next((node.name for node in self.nodes if node.virtual_ip), "no host that answers")
+        unfinished = ", half-way through a change" * (len(self.encryption_keys) > 1)
+        return [
+            *[f"Virtual IP {self.virtual_ip}, on {holder}"] * bool(self.virtual_ip),
+            *[f"Hardening: {self.hardening}"] * (self.hardening != "none"),
+            *[f"Key for Secrets: {', '.join(self.encryption_keys)}{unfinished}"] * bool(self.encryption_keys),
+        ]
 
     def to_json(self) -> dict[str, Any]:
         """Without the findings, which every report adds in the same way."""

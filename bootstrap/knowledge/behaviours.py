@@ -54,6 +54,7 @@ def _between(first: str, stop: str) -> Releases:
 SCANNED = _since("1.10")
 MANAGED = _since("1.19")
 INSTALLED = _since("1.31")
+POD_SECURITY_CONFIG_V1 = _since("1.25")
 
 # What has run in the lab, on real nodes
 TESTED_INSTALLS = (Minor(1, 31), Minor(1, 33))

@@ -6,7 +6,14 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from bootstrap.artifacts.needs import Image, ReleaseImages, haproxy_image, release_images, workload_images
+from bootstrap.artifacts.needs import (
+    Image,
+    ReleaseImages,
+    haproxy_image,
+    kube_vip_image,
+    release_images,
+    workload_images,
+)
 from bootstrap.config.kubeadm import cluster_configuration
 from bootstrap.config.spec import Addon, Chart, Spec
 from bootstrap.core.versions import Version
@@ -130,7 +137,11 @@ class Change:
     def haproxy_image(self) -> str | None:
         """None unless the workers balance over several control planes by themselves."""
         several = len(self.spec.cluster.control_planes) > 1
-        return haproxy_image(self.spec) if several and self.endpoint_name else None
+        return haproxy_image(self.spec) if several and self.endpoint_name and not self.kube_vip_image else None
+
+    @cached_property
+    def kube_vip_image(self) -> str | None:
+        return kube_vip_image(self.spec)
 
     @cached_property
     def network(self) -> PodNetwork:

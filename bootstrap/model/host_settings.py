@@ -12,6 +12,7 @@ from bootstrap.model.affected_hosts import in_cluster
 from bootstrap.model.change import Change
 from bootstrap.model.roster import COMPONENTS, Host
 from bootstrap.model.settings.patches import pool_patch
+from bootstrap.model.virtual_ip import interface_for, is_new
 from bootstrap.probe.host import SettingsFacts
 
 # The last of its folder, so that it wins at boot as it does now.
@@ -47,13 +48,16 @@ def wanted_files(spec: Spec, host: Host) -> Iterator[ListedFile]:
 def questions(change: Change) -> dict[str, list[Any]]:
     """For the probe. A host that has none of this, and never had, is not asked."""
     asked, cluster = {}, change.spec.cluster
+    address = cluster.virtual_ip if is_new(change) else None
     for host in in_cluster(change):
         paths = {file.path: file.secret for file in wanted_files(change.spec, host)}
         packages = packages_of(cluster, host.entry)
         backup = [cluster.backup.schedule, cluster.backup.folder] * bool(host.control_plane and cluster.backup.schedule)
-        if paths or packages or backup or host.facts.state.listed:
+        link = interface_for(host, address) if address and host.control_plane else None
+        if paths or packages or backup or link or host.facts.state.listed:
             sysctls = list(sysctls_of(cluster, host.entry))
             asked[host.address] = [paths, sysctls, modules_of(cluster, host.entry), packages, backup]
+            asked[host.address] += [[address, link]] * bool(link)
     return asked
 
 

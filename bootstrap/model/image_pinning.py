@@ -13,8 +13,7 @@ def images_of(change: Change, host: Host, releases: Iterable[Version]) -> list[s
     """All that the controller provides for this host in these releases, the add-ons' images included."""
     names = [*change.workload_images] if not change.supplies.online else []
     names += sorted(image.name for image in change.supplies.addon_images if _can_load(host, image))
-    if change.haproxy_image and not host.control_plane:
-        names.append(change.haproxy_image)
+    names += filter(None, [change.kube_vip_image if host.control_plane else change.haproxy_image])
     for images in map(change.images, releases):
         names += [*images.every_node, *(images.control_plane if host.control_plane else ())]
     return list(dict.fromkeys(names))

@@ -14,7 +14,7 @@ from playbooks.module_utils.kw_operations import Operation
 _OF_THE_OLD_HOST = re.compile(
     r"/var/lib/kubelet/.*"
     r"|/etc/kubernetes/(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)\.conf"
-    r"|/etc/kubernetes/manifests/(etcd|kube-apiserver|kube-controller-manager|kube-scheduler)\.yaml"
+    r"|/etc/kubernetes/manifests/(etcd|kube-(apiserver|controller-manager|scheduler)|kubewright-kube-vip)\.yaml"
     r"|.*/(apiserver(-kubelet-client|-etcd-client)?|front-proxy-client|etcd/(server|peer|healthcheck-client))\.(crt|key)"
 )
 

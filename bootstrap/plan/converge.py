@@ -8,7 +8,8 @@ from bootstrap.model.affected_hosts import in_cluster
 from bootstrap.model.backup import snapshot_host
 from bootstrap.model.change import Change
 from bootstrap.model.roster import Host, Standing
-from bootstrap.plan import binaries, host_settings, join
+from bootstrap.plan import binaries, encryption, host_settings, join, virtual_ip
+from bootstrap.plan.approver import finish_approver, start_approver
 from bootstrap.plan.backup_schedule import schedule_backups, schedule_files
 from bootstrap.plan.endpoint import point_endpoint
 from bootstrap.plan.images import load_images, pulls
@@ -35,6 +36,7 @@ HARMLESS = (
     "files-settle",
     "files-remove",
     "backup-schedule",
+    "approver",
 )
 """Steps that confirm their own result, and call for no proof of the whole cluster."""
 
@@ -60,6 +62,8 @@ def _changes(change: Change) -> Iterator[Step]:
     yield from host_settings.restart_readers(change)
     if not change.upgrading:
         yield from load_images(change, members, change.version, "images-members", new=False)
+    yield from encryption.before_flags(change)
+    yield from start_approver(change, everyone)
     yield from reconfigure(change)
     yield from pool_kubelets(change)
     yield from host_settings.settle(change)
@@ -67,17 +71,22 @@ def _changes(change: Change) -> Iterator[Step]:
     for hop in change.planned_hops:
         yield from upgrade_hop(change, hop)
         yield from reconfigure_upgraded(change, hop)
+    yield from encryption.after_flags(change.planned_hops[-1].result if change.upgrading else change)
     yield from host_settings.release_read(change)
 
     yield from prepare(change, joining)
     yield from host_settings.set_up(change, joining, "settings")
+    yield from encryption.for_new_control_planes(change)
     if change.installing and joining:
         yield from _start(change, joining.pop(0), joining)
     else:
         yield from load_images(change, joining, change.target, "images", new=True)
     yield from join.join(change, joining)
 
+    yield from virtual_ip.start_kube_vip(change, everyone)
     yield from point_endpoint(change, everyone, [host for host in everyone if host.control_plane])
+    yield from () if change.spec.cluster.virtual_ip else virtual_ip.stop_kube_vip(change, members)
+    yield from finish_approver(change, everyone)
     known = change.facts.cluster.nodes if change.facts.cluster and not change.roster.joining else None
     yield from route_pods(change, everyone, known)
     yield from apply_objects(change)
@@ -88,6 +97,7 @@ def _start(change: Change, first: Host, others: list[Host]) -> Iterator[Step]:
     """A pull may fail, and so comes before the init. What the controller sends has been checked, and need not."""
     pulling = [host for host in others if pulls(change, host)]
     yield from load_images(change, [first, *pulling], change.target, "images", new=True)
+    yield from virtual_ip.before_init(change, first)
     yield join.init(change, first)
     sent = [host for host in others if not pulls(change, host)]
     for step in load_images(change, sent, change.target, "images-others", new=True):

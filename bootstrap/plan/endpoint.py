@@ -1,4 +1,4 @@
-"""The API endpoint with no load balancer: a name in /etc/hosts and, for several control planes, HAProxy on workers."""
+"""The API endpoint with no load balancer: a name in /etc/hosts, which leads workers to HAProxy or the virtual IP."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -13,6 +13,7 @@ from bootstrap.plan.edits import HEADER, Edits
 from bootstrap.plan.plays import EndpointPlay, HaproxyPlay
 from bootstrap.plan.runtimes.wanted import RuntimeFile
 from bootstrap.plan.steps import Step, step
+from bootstrap.plan.virtual_ip import hand_over
 from playbooks.module_utils.kw_host import HOSTS_MARK
 from playbooks.module_utils.kw_inputs import Endpoint, Haproxy
 from playbooks.module_utils.kw_operations import Operation
@@ -49,7 +50,7 @@ def point_endpoint(
     edits = {host: _edits(change, host, control_planes) for host in hosts}
 
     def play(host: Host) -> EndpointPlay | None:
-        address = _address(host, control_planes)
+        address = _address(change, host, control_planes)
         line = f"{address} {change.endpoint_name}"
         if host.standing is Standing.MEMBER:
             texts = (host.facts.files.get(path, "") for path in hosts_files(host))
@@ -65,7 +66,7 @@ def point_endpoint(
     def details(host: Host) -> list[str]:
         return [
             *edits[host].describe(),
-            *(f"{path}: {_address(host, control_planes)} {change.endpoint_name}" for path in hosts_files(host)),
+            *(f"{path}: {_address(change, host, control_planes)} {change.endpoint_name}" for path in hosts_files(host)),
         ]
 
     yield from step(id, "Point each node at the API", hosts, play, details)
@@ -80,12 +81,13 @@ def rotation(change: Change, out: Host | None, id: str) -> Iterator[Step]:
     title = f"Take the API server of {out.name} out of rotation" if out else "Put every API server back in rotation"
     if len(change.roster.control_planes) > 1:
         yield from step(id, title, workers, lambda _: HaproxyPlay(Haproxy(SOCKET, commands)))
+        yield from hand_over(change, out, id) if out else ()
 
 
-def _address(host: Host, control_planes: Sequence[Host]) -> str:
+def _address(change: Change, host: Host, control_planes: Sequence[Host]) -> str:
     if host.control_plane or len(control_planes) == 1:
         return (host if host.control_plane else control_planes[0]).ip or ""
-    return "127.0.0.1"
+    return change.spec.cluster.virtual_ip or "127.0.0.1"
 
 
 def _edits(change: Change, host: Host, control_planes: Sequence[Host]) -> Edits:

@@ -67,7 +67,12 @@ class RenewCertificates:
     pass
 
 
-Goal = Apply | Upgrade | Maintain | Reset | Remove | Backup | VerifyBackup | Restore | RenewCertificates
+@dataclass(frozen=True)
+class RotateKey:
+    pass
+
+
+Goal = Apply | Upgrade | Maintain | Reset | Remove | Backup | VerifyBackup | Restore | RenewCertificates | RotateKey
 
 
 def is_destructive(goal: Goal) -> bool:

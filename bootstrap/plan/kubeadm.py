@@ -10,6 +10,7 @@ from bootstrap.config.kubeadm import NodeIdentity, kubelet_configuration
 from bootstrap.core.versions import Version
 from bootstrap.knowledge import behaviours
 from bootstrap.model.change import Change
+from bootstrap.model.node_addresses import second_ip
 from bootstrap.model.roster import Host
 from bootstrap.model.settings.patches import patches_folder, pool_patch
 from bootstrap.plan import binaries
@@ -23,16 +24,7 @@ def identity(change: Change, host: Host) -> NodeIdentity:
     mixed = any(other.facts.unit("systemd-resolved").active for other in change.roster.hosts)
     resolver = host.facts.resolver_file if mixed and not chosen else None
     patches = patches_folder(change.spec, host) if pool_patch(change.spec, host) else None
-    return NodeIdentity(
-        host.name, host.ip or "", host.endpoint, host.entry, resolver, _second_ip(change, host), patches
-    )
-
-
-def _second_ip(change: Change, host: Host) -> str | None:
-    """Given one address, a kubelet reports no other, and the node's own pods then lack the second family."""
-    families = {subnet.version for subnet in change.network.ranges} - {change.spec.primary_services.version}
-    addresses = host.interface.addresses if host.interface else ()
-    return next((str(address.ip) for address in addresses if address.version in families), None)
+    return NodeIdentity(host.name, host.ip or "", host.endpoint, host.entry, resolver, second_ip(change, host), patches)
 
 
 def kubelet_flags(change: Change) -> list[tuple[str, str]]:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from bootstrap.model.roster import Host, Standing
-from bootstrap.probe.cluster import CORDON
+from bootstrap.probe.cluster import LABELS_AND_TAINTS
 
-RECORD = f"{CORDON.partition('/')[0]}/labels-and-taints"
 _KUBEADMS = "node-role.kubernetes.io/control-plane=:NoSchedule"
 
 
@@ -27,7 +26,12 @@ class NodeEdit:
         for verb, entries in _by_verb(self.removed):
             yield [verb, *node, *(f"{_name(entry)}-" for entry in entries)]
         if self.record is not None:
-            yield ["annotate", *node, "--overwrite", f"{RECORD}={self.record}" if self.record else f"{RECORD}-"]
+            yield [
+                "annotate",
+                *node,
+                "--overwrite",
+                f"{LABELS_AND_TAINTS}={self.record}" if self.record else f"{LABELS_AND_TAINTS}-",
+            ]
         for verb, entries in _by_verb(self.added):
             yield [verb, *node, "--overwrite", *entries]
 
@@ -35,7 +39,7 @@ class NodeEdit:
         """The same as merge patches, each with its purpose."""
         if not self.host.node:
             return
-        record = {} if self.record is None else {"annotations": {RECORD: self.record or None}}
+        record = {} if self.record is None else {"annotations": {LABELS_AND_TAINTS: self.record or None}}
         labels: dict[str, str | None] = {_name(entry): None for entry in self.removed if ":" not in entry}
         labels |= {_name(entry): entry.partition("=")[2] for entry in self.added if ":" not in entry}
         changed = {_name(entry) for entry in (*self.added, *self.removed) if ":" in entry}
@@ -53,7 +57,7 @@ def node_edit(host: Host) -> NodeEdit:
     taints = [_taint(taint.model_dump()) for taint in host.entry.taints or ()]
     wanted = [*(f"{key}={value}" for key, value in host.entry.labels.items()), *taints]
     present = {*(f"{key}={value}" for key, value in node.labels.items()), *map(_taint, node.taints)} if node else set()
-    recorded = set(node.annotations.get(RECORD, "").split()) if node else set()
+    recorded = set(node.annotations.get(LABELS_AND_TAINTS, "").split()) if node else set()
     ours = {entry for entry in wanted if entry in recorded or entry not in present}
     staying = set(map(_name, [*wanted, *[_KUBEADMS] * (host.control_plane and host.entry.taints is None)]))
     return NodeEdit(

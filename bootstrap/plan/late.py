@@ -31,6 +31,9 @@ class StepContext(Protocol):
     def nodes(self) -> Mapping[str, NodeFacts]:
         """Once each has its pod range."""
 
+    def encryption_keys(self, host: Host) -> Mapping[str, str]:
+        """This control plane's secrets, by name."""
+
 
 @dataclass(frozen=True)
 class Late(Generic[T]):

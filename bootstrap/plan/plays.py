@@ -13,6 +13,7 @@ from bootstrap.model.backup import LocalFile
 from bootstrap.plan.late import ANY_CONTROL_PLANE, Delegate, ImageArchive, Late
 from playbooks.module_utils.kw_contract import Data, encode
 from playbooks.module_utils.kw_inputs import (
+    Approver,
     Backup,
     BackupSchedule,
     Cleanup,
@@ -21,6 +22,7 @@ from playbooks.module_utils.kw_inputs import (
     ControlPlaneVersion,
     DeleteNode,
     Drain,
+    Encryption,
     Endpoint,
     Haproxy,
     Helm,
@@ -50,6 +52,7 @@ from playbooks.module_utils.kw_inputs import (
     Upload,
     UploadedFile,
     ValidateConfig,
+    VirtualIp,
     WaitKubelet,
     WaitNode,
 )
@@ -119,6 +122,21 @@ class EndpointPlay(Play):
 @dataclass(frozen=True)
 class HaproxyPlay(Play):
     haproxy: Haproxy
+
+
+@dataclass(frozen=True)
+class VirtualIpPlay(Play):
+    virtual_ip: VirtualIp
+
+
+@dataclass(frozen=True)
+class EncryptionPlay(Play):
+    encryption: Encryption | Late[Encryption]
+
+
+@dataclass(frozen=True)
+class ApproverPlay(Play):
+    approver: Approver
 
 
 @dataclass(frozen=True)

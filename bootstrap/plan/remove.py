@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from bootstrap.model.change import Change
 from bootstrap.model.removal import RemovedNode
 from bootstrap.model.roster import Host, Standing
+from bootstrap.plan.approver import forget_node
 from bootstrap.plan.endpoint import point_endpoint
 from bootstrap.plan.late import Delegate
 from bootstrap.plan.network import route_pods
@@ -13,12 +14,14 @@ from bootstrap.plan.plays import DeleteNodePlay
 from bootstrap.plan.reset import reset_hosts
 from bootstrap.plan.roll import drain
 from bootstrap.plan.steps import Step, single_step
+from bootstrap.plan.virtual_ip import stop_kube_vip
 from playbooks.module_utils.kw_inputs import DeleteNode, EtcdMember
 
 
 def removal_steps(change: Change, removed: RemovedNode, staying: list[Host], delegate: Host) -> Iterator[Step]:
     assert change.facts.cluster
     yield from point_endpoint(change, staying, [host for host in staying if host.control_plane])
+    yield from stop_kube_vip(change, [removed.host] if removed.host else [])
     if removed.node or removed.member:
         peer = removed.member
         member = EtcdMember(peer.name, urlsplit(peer.peer_url).hostname) if peer else None
@@ -31,3 +34,4 @@ def removal_steps(change: Change, removed: RemovedNode, staying: list[Host], del
         yield from reset_hosts(change.spec, [removed.host])
     nodes = {name: node for name, node in change.facts.cluster.nodes.items() if name != removed.name}
     yield from route_pods(change, staying, nodes)
+    yield from forget_node(staying, removed.name)

@@ -7,6 +7,7 @@ from bootstrap.config.dump import dump
 from bootstrap.config.spec import Spec
 from bootstrap.knowledge import behaviours
 from bootstrap.model.roster import Host, Standing
+from bootstrap.model.virtual_ip import address_on
 from bootstrap.plan.backup import etcd_folder
 from bootstrap.plan.plays import ResetPlay
 from bootstrap.plan.steps import Step, step
@@ -35,9 +36,9 @@ def kubeadm_reset(spec: Spec, host: Host) -> Reset:
     etcd_data = f"{folder}/member" if stacked else None
     if (given := spec.documents.get("ResetConfiguration")) and host.facts.kubeadm in behaviours.KUBEADM_V1BETA4:
         own = {"force": True, "criSocket": host.endpoint, "skipPhases": [*given.get("skipPhases", ()), skipped]}
-        return Reset(host.endpoint, argv, dump({**given, **own}), etcd_data)
+        return Reset(host.endpoint, argv, dump({**given, **own}), etcd_data, virtual_ip=address_on(host))
     argv += ["--force", f"--cri-socket={host.kubeadm_socket}", f"--skip-phases={skipped}"]
-    return Reset(host.endpoint, argv, etcd_data=etcd_data)
+    return Reset(host.endpoint, argv, etcd_data=etcd_data, virtual_ip=address_on(host))
 
 
 def _holds_ours(host: Host) -> bool:

@@ -17,6 +17,7 @@ from bootstrap.plan.prepare import prepare
 from bootstrap.plan.proof import prove
 from bootstrap.plan.stage import stage
 from bootstrap.plan.steps import Step, step
+from bootstrap.plan.virtual_ip import start_kube_vip
 from playbooks.module_utils.kw_etcd import RESTORE
 from playbooks.module_utils.kw_inputs import Cleanup, ControlPlaneVersion, RestoreEtcd, RestoreNode, StopNode
 
@@ -31,6 +32,7 @@ def restore_steps(change: Change, backup: OpenedBackup, hosts: Sequence[Host]) -
     yield from load_images(change, hosts, version, "images", new=True)
     yield from restore_nodes(change, backup, hosts, {})
     yield from prepare(change, list(hosts), versions=kubelets)
+    yield from start_kube_vip(change, hosts, restored=True)
     yield from point_endpoint(change, hosts, control_planes)
     # An upgrade that failed has left its control plane out.
     yield from rotation(change, None, "in")
@@ -68,7 +70,7 @@ def restore_nodes(
             upload({path: backup.archives[name] for name, path in sent.items()}),
             etcd,
             StopNode(host.endpoint, host.control_plane),
-            RestoreNode(sent.get(host.name), install, servers.get(host)),
+            RestoreNode(sent.get(host.name), install, servers.get(host), etcd.archive if etcd else None),
             Cleanup([str(RESTORE)]),
             wait,
         )

@@ -12,7 +12,8 @@ from bootstrap.model.effective_settings import ignores
 from bootstrap.model.port_checks import endpoint_address
 from bootstrap.model.restore_bare import as_install, cluster_files
 from bootstrap.model.roster import Host
-from bootstrap.plan import binaries, host_settings, join
+from bootstrap.plan import binaries, host_settings, join, virtual_ip
+from bootstrap.plan.approver import finish_approver
 from bootstrap.plan.backup_schedule import schedule_backups, schedule_files
 from bootstrap.plan.endpoint import point_endpoint
 from bootstrap.plan.images import load_images
@@ -55,6 +56,7 @@ def bare_restore_steps(change: Change, backup: OpenedBackup) -> Iterator[Step]:
     data = change.spec.get("ClusterConfiguration", "etcd", "local", "dataDir", default="/var/lib/etcd")
     yield from _files(change, backup, control_planes, data)
     in_use = f"DirAvailable-{data.replace('/', '-')}"
+    yield from virtual_ip.before_init(install, first)
     yield join.init(install, first, [] if ignores(install, first, in_use) else [f"--ignore-preflight-errors={in_use}"])
     host, port = endpoint_address(change)
     server = f"https://{with_port(host or first.ip or '', port)}"
@@ -66,6 +68,7 @@ def bare_restore_steps(change: Change, backup: OpenedBackup) -> Iterator[Step]:
     yield from prepare(change, workers, "prepare-members", kubelets)
     yield from point_endpoint(change, workers, control_planes, "endpoint-members")
     yield from join.join(install, [host for host in new if host is not first])
+    yield from virtual_ip.start_kube_vip(install, new)
     yield from point_endpoint(change, new, control_planes)
     yield from route_pods(change, everyone, None)
     if labels := [KubectlCommand(words) for host in new for words in node_edit(host).commands()]:
@@ -77,6 +80,7 @@ def bare_restore_steps(change: Change, backup: OpenedBackup) -> Iterator[Step]:
         lambda host: RollPlay(update_state=UpdateState([Operation.RESTORE]), delegate=Delegate(host.address)),
     )
     yield from prove(change, everyone, version, kubelets)
+    yield from finish_approver(change, everyone)
     # After the proof, so that a full backup folder is no reason to begin again.
     yield from schedule_backups(change, control_planes)
 

@@ -48,6 +48,8 @@ class Answer:
     unchanged: bool = False
     """An apply would leave the object as it is."""
     items: Sequence[Item] = field(default=(), repr=False)
+    warnings: Sequence[str] = ()
+    """Of a patch."""
 
 
 Answers = Mapping[Request, Answer]

@@ -11,6 +11,7 @@ from bootstrap.core.documents import mapping_in
 from bootstrap.core.versions import Version
 
 CORDON = "kubewright/cordoned"
+LABELS_AND_TAINTS = "kubewright/labels-and-taints"
 LISTS = {
     "nodes": "/api/v1/nodes",
     "configmaps": "/api/v1/namespaces/kube-system/configmaps",

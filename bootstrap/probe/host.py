@@ -274,6 +274,8 @@ class HostFacts:
     """A kubeconfig's path, and its server."""
     api: ApiServer | None
     etcd: Etcd | None
+    encryption_keys: tuple[str, ...]
+    """The names in the EncryptionConfiguration that Kubewright manages, `identity` among them. No secret is read."""
     state: State
     lock: str | None
     unread: Mapping[str, str]

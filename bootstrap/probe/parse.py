@@ -80,6 +80,7 @@ def parse_host(address: str, raw: Mapping[str, Any]) -> host.HostFacts:
         kubeconfigs=raw.get("kubeconfigs", {}),
         api=_api(raw["api"]) if raw.get("api") else None,
         etcd=_etcd(raw["etcd"]) if raw.get("etcd") else None,
+        encryption_keys=tuple(raw.get("encryption_keys", ())),
         state=state,
         lock=raw["lock"],
         unread=unread,

@@ -31,12 +31,12 @@ COMMAND = ("sh", "-c", FIND_PYTHON, "kubewright", LOADER)
 SHARED, REMOTE = "playbooks.module_utils", "bootstrap.probe.remote"
 IMPORTS = {
     "reader": (
-        *((SHARED, name) for name in ("kw_host", "kw_grpc", "kw_cri", "kw_kube")),
+        *((SHARED, name) for name in ("kw_host", "kw_grpc", "kw_cri", "kw_kube", "kw_keys")),
         *((REMOTE, name) for name in ("commands", "runtimes")),
     ),
     "api": ((SHARED, "kw_host"), (SHARED, "kw_kube")),
     "api_dry_run": ((SHARED, "kw_host"), (SHARED, "kw_kube")),
-    "host_settings": ((SHARED, "kw_host"), (SHARED, "kw_operations"), (SHARED, "kw_state")),
+    "host_settings": ((SHARED, "kw_host"), (SHARED, "kw_operations"), (SHARED, "kw_state"), (REMOTE, "arp")),
     "lock": ((SHARED, "kw_host"),),
     "port_check": (),
     "packages": ((SHARED, "kw_host"),),

@@ -24,6 +24,7 @@ from bootstrap.probe.cluster import NodeFacts, parse_node
 from bootstrap.probe.host import CA
 from bootstrap.probe.parse import parse_certificate
 from bootstrap.probe.ssh.pool import Connections
+from playbooks.module_utils import kw_keys
 from playbooks.module_utils.kw_contract import encode
 
 PATIENCE_SECONDS = 120
@@ -55,6 +56,7 @@ class Binding:
         }
         self._names = [host.name for host in roster.hosts if host.address in step.variables]
         self._files: dict[Artifact | ImageArchive, CachedFile] = {}
+        self._keys: list[str] = []
 
     def variables(self) -> dict[str, Any]:
         wanted = list({leaf for leaf in leaves(self._step.variables) if isinstance(leaf, Artifact | ImageArchive)})
@@ -64,8 +66,13 @@ class Binding:
 
     @property
     def secrets(self) -> list[str]:
-        """Those that this step made."""
-        return [vars(self)[name] for name in ("token", "certificate_key") if name in vars(self)]
+        """Those that this step made or read."""
+        return [*(vars(self)[name] for name in ("token", "certificate_key") if name in vars(self)), *self._keys]
+
+    def encryption_keys(self, host: Host) -> Mapping[str, str]:
+        keys = kw_keys.parse(self._connections[host.address].run(["cat", str(kw_keys.CONFIG)]).stdout.decode())
+        self._keys += keys.values()
+        return keys
 
     @cached_property
     def token(self) -> str:

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import json
-import sys
 import tarfile
-from pathlib import Path
 
-from ..module_utils import kw_scheduled_backup, kw_state
+from ..module_utils import kw_scheduled_backup, kw_state, kw_timer
 from ..module_utils.kw_etcd import unpack_programs
-from ..module_utils.kw_host import Failure, attempt, change, log, read, relabel, remove, which, write
+from ..module_utils.kw_host import Failure, attempt, change, log, read, remove, write
 from ..module_utils.kw_inputs import BackupSchedule
 from ..module_utils.kw_module import serve
 from ..module_utils.kw_operations import Operation
 from ..module_utils.kw_scheduled_backup import CODE, PROGRAMS, RECORD, SETTINGS, UNIT, WORK
 
-UNITS = Path("/etc/systemd/system")
 SERVICE = """\
 # Written by Kubewright.
 [Unit]
@@ -23,8 +20,6 @@ Description=Kubewright's backup of this control plane
 
 [Service]
 Type=oneshot
-Environment=PYTHONPATH={code}
-ExecStart={python} -BSm {module}
 TimeoutStartSec=2h
 Nice=10
 """
@@ -39,7 +34,7 @@ def backup_schedule(task: BackupSchedule) -> None:
         _install(task, task.etcd_tools)
         _start()
     else:
-        for path in (*UNITS.glob(f"{UNIT}.*"), SETTINGS, PROGRAMS, RECORD, WORK):
+        for path in (*kw_timer.UNITS.glob(f"{UNIT}.*"), SETTINGS, PROGRAMS, RECORD, WORK):
             remove(path)
         change("systemctl", "daemon-reload")
     with kw_state.editing() as state:
@@ -53,19 +48,7 @@ def _install(task: BackupSchedule, etcd_tools: str) -> None:
             program = tar.extractfile("age/age")
             assert program
             write(PROGRAMS / "age", program.read(), 0o755)
-    # The archive that Ansible runs this module from. It holds code alone, and none of a task's input.
-    module = kw_scheduled_backup.__name__
-    write(CODE, Path(kw_scheduled_backup.__file__).parents[module.count(".")].read_bytes())
-    # A path with the minor in it would not outlive an upgrade of the distribution.
-    usual = which("python3")
-    python = usual if usual and Path(usual).samefile(sys.executable) else sys.executable
-    service = (str(UNITS / f"{UNIT}.service"), SERVICE.format(code=CODE, python=python, module=module))
-    for path, text in (service, *((file.path, file.content) for file in task.files)):
-        with kw_state.editing() as state:
-            kw_state.claim(state, Path(path), text)
-        write(Path(path), text)
-        relabel([path])
-        log.append(f"wrote {path}")
+    kw_timer.install(kw_scheduled_backup, CODE, UNIT, SERVICE, task.files)
 
 
 def _start() -> None:

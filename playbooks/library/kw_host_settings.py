@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import time
 from pathlib import Path
 
 from ..module_utils import kw_evidence, kw_pods, kw_rollback, kw_state
 from ..module_utils.kw_contract import HostState, TaskFailure
-from ..module_utils.kw_cri import Cri
 from ..module_utils.kw_host import (
     Failure,
     change,
@@ -15,8 +13,6 @@ from ..module_utils.kw_host import (
     read,
     relabel,
     remove,
-    require,
-    until,
     which,
     write,
 )
@@ -25,9 +21,6 @@ from ..module_utils.kw_module import serve
 from ..module_utils.kw_operations import Operation
 
 LABEL = "files"
-STEADY_SECONDS = 8
-STARTS = 3
-PATIENCE_SECONDS = 150
 # needrestart would restart the runtime and the kubelet on every host at once.
 APT = ("env", "DEBIAN_FRONTEND=noninteractive", "NEEDRESTART_SUSPEND=1", "apt-get", "-oDPkg::Lock::Timeout=120")
 APT_OPTIONS = ("--yes", "--no-remove", "--no-upgrade", "--no-install-recommends", "-oDpkg::Options::=--force-confold")
@@ -75,16 +68,16 @@ def _write_and_restart(task: HostSettings, restart: ComponentRestart) -> None:
     with kw_state.editing() as state:
         kw_state.begin(state, *entries, *restart.also_begins)
     try:
-        with kw_rollback.timer(LABEL, (len(entries) + 1) * PATIENCE_SECONDS + 30):
+        with kw_rollback.timer(LABEL, (len(entries) + 1) * kw_pods.PATIENCE_SECONDS + 30):
             _write(task)
-            _restart(restart)
+            kw_pods.restart(restart.components, restart.running.runtime, restart.running.version)
     except (Failure, OSError) as failure:
         logs = kw_evidence.gather()
         said = (kw_evidence.last_error(logs.get(name, "")) for name in restart.components)
         cause = next(filter(None, said), str(failure))
         _put_back()
         try:
-            _restart(restart)
+            kw_pods.restart(restart.components, restart.running.runtime, restart.running.version)
         except Failure as still:
             raise Failure(f"{cause}; the old files are in place again, but {still}") from None
         with kw_state.editing() as state:
@@ -109,33 +102,6 @@ def _put_back() -> None:
                 if entry.get("sha256") and Path(name).resolve() == path:
                     entry["sha256"] = kw_state.digest(read(path))
     remove(kept)
-
-
-def _restart(restart: ComponentRestart) -> None:
-    for name in restart.components:
-        _restart_component(restart.running.runtime, name)
-    kw_pods.wait_ready(restart.running.runtime, restart.running.version, 1, PATIENCE_SECONDS)
-
-
-def _restart_component(runtime: str, name: str) -> None:
-    """The kubelet starts a stopped container again, and the new one mounts the new file."""
-    old = {container.id for container in Cri(runtime).system([name])}
-    started: dict[str, float] = {}
-    kw_pods.stop(runtime, [name])
-    # A fresh kubelet has no back-off for a component that crashed or was restarted a moment ago.
-    change("systemctl", "restart", "kubelet")
-
-    def stays_up() -> bool:
-        now, new = time.monotonic(), [container for container in Cri(runtime).system([name]) if container.id not in old]
-        for container in new:
-            started.setdefault(container.id, now)
-        if len(started) >= STARTS:
-            return False
-        steady = any(container.running and now - started[container.id] >= STEADY_SECONDS for container in new)
-        require(steady, f"{name} does not stay up")
-        return True
-
-    require(until(stays_up, PATIENCE_SECONDS, 1), f"{name} keeps exiting")
 
 
 if __name__ == "__main__":

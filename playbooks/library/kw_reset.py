@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..module_utils import kw_proxy, kw_state
+from ..module_utils import kw_keys, kw_proxy, kw_state
 from ..module_utils.kw_cri import Cri
 from ..module_utils.kw_host import (
     HOME,
@@ -42,6 +42,8 @@ def reset(task: Reset) -> None:
         kw_proxy.drop_emptied_chains()
         with private_file(task.config or "") as path_of_config:
             change(*task.argv, *[f"--config={path_of_config}"] * bool(task.config), timeout=600)
+    if task.virtual_ip:
+        change("ip", "address", "flush", "to", f"{task.virtual_ip}/32")
     if task.etcd_data:
         remove(Path(task.etcd_data))
     for path, content in kept.items():
@@ -84,7 +86,7 @@ def _undo(state: dict[str, Any], runtime: str, joined: bool) -> None:
         # Each may be a mount point. kubeadm has emptied the kubelet's, unless a pod's volume is still mounted in it.
         attempt("rm", "-rf", "--one-file-system", "/var/log/pods", "/var/log/containers")
         attempt("rmdir", "/var/lib/kubelet")
-    for leftover in (*FOLDERS, RUN, HOME):
+    for leftover in (*FOLDERS, kw_keys.CONFIG, RUN, HOME):
         remove(Path(leftover))
 
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 
-from ..module_utils import kw_backup_files, kw_evidence, kw_install, kw_proxy, kw_rollback, kw_state
+from ..module_utils import kw_backup_files, kw_evidence, kw_install, kw_keys, kw_proxy, kw_rollback, kw_state
 from ..module_utils.kw_etcd import RESTORED_DATA, install_restored_data
 from ..module_utils.kw_host import change, read, write
 from ..module_utils.kw_inputs import RestoreNode
@@ -14,6 +15,8 @@ from ..module_utils.kw_operations import Operation
 
 
 def restore_node(task: RestoreNode) -> None:
+    if task.keys_from:
+        _restore_keys(task.keys_from)
     if task.archive:
         kw_backup_files.put_back(task.archive)
     if RESTORED_DATA.exists():
@@ -33,6 +36,14 @@ def restore_node(task: RestoreNode) -> None:
         kw_state.finish(state, Operation.RESTORE)
         for under in ("begun", "finished"):
             kw_state.drop(state, Operation.UPGRADE, Operation.KUBELET, Operation.KUBELET_CONFIG, under=under)
+
+
+def _restore_keys(archive: str) -> None:
+    """A scheduled backup has one control plane's files. If it has no keys, its Secrets are not encrypted."""
+    with suppress(ValueError):
+        if own := kw_keys.load():
+            write(kw_keys.CONFIG, kw_keys.document({kw_keys.IDENTITY: "", **own}), 0o600)
+    kw_backup_files.put_back(archive, lambda path: path == str(kw_keys.CONFIG))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,16 @@ from typing import Mapping
 from .kw_contract import FailureCode, TaskFailure, TaskOutcome
 from .kw_host import attempt
 
-COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "haproxy", "kube-proxy", "coredns")
+COMPONENTS = (
+    "etcd",
+    "kube-apiserver",
+    "kube-controller-manager",
+    "kube-scheduler",
+    "haproxy",
+    "kube-vip",
+    "kube-proxy",
+    "coredns",
+)
 # A component fails when one before it in this list does, so the first with a fatal line has the cause.
 ORDER = ("kubelet", *COMPONENTS)
 # The kubelet and the components give up in one of these forms; etcd logs JSON.

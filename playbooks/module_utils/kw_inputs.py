@@ -321,6 +321,40 @@ class Haproxy(Data):
 
 
 @dataclass(frozen=True)
+class VirtualIp(Data):
+    runtime: str
+    address: str
+    port: int
+    manifest: Optional[str] = None
+    """None removes kube-vip."""
+    wait: bool = True
+    """False while there is no API server to hold an election through."""
+    hand_over: bool = False
+    """Only have another control plane take the address."""
+
+
+@dataclass(frozen=True)
+class Encryption(Data):
+    providers: Sequence[str]
+    """The names of keys, and `identity`. The first is written with. None at all removes the file."""
+    keys: Mapping[str, str] = field(default_factory=dict)
+    """By name, the secrets that another control plane has."""
+    make: Optional[str] = None
+    """The name of a key that no control plane has."""
+    restart: Optional[ControlPlaneVersion] = None
+    rewrite: bool = False
+    """Only store every Secret anew, with the first provider."""
+
+
+@dataclass(frozen=True)
+class Approver(Data):
+    files: Sequence[File] = ()
+    """With none, the timer is removed."""
+    confirm: Optional[Sequence[str]] = None
+    """The Nodes whose kubelets must come to serve with their new certificates. None leaves that to a later step."""
+
+
+@dataclass(frozen=True)
 class KubectlCommand(Data):
     words: Argv
     stdin: str = ""
@@ -427,6 +461,8 @@ class RestoreNode(Data):
     install: Optional[Install] = None
     server: Optional[str] = None
     """The API's URL, if the kubelet has another."""
+    keys_from: Optional[str] = None
+    """The archive with the snapshot, whose Secrets only that archive's keys can read."""
 
 
 @dataclass(frozen=True)
@@ -454,6 +490,8 @@ class Reset(Data):
     etcd_data: Optional[str] = None
     everything: bool = False
     keep_authorities: bool = False
+    virtual_ip: Optional[str] = None
+    """kubeadm kills kube-vip, which then leaves it on the interface."""
 
 
 @dataclass(frozen=True)
@@ -513,6 +551,8 @@ class RehearsedControlPlane(Data):
     """By path on the host, what the run writes first."""
     removed: Sequence[str] = ()
     kubectl: str = "kubectl"
+    encrypts: bool = False
+    """Whether it gets a throwaway key for Secrets, if the host has none of Kubewright's yet."""
     read_back: bool = False
     first_start: Optional[FirstStart] = None
     join: bool = False

@@ -15,6 +15,7 @@ from .kw_host import Failure, read, require, run
 
 KUBERNETES = Path("/etc/kubernetes")
 MANIFESTS = KUBERNETES / "manifests"
+KUBE_VIP = MANIFESTS / "kubewright-kube-vip.yaml"
 # The ssl module names it only from Python 3.10.
 PARTIAL_CHAIN = 0x80000
 
@@ -118,16 +119,23 @@ class RequestFailed(Failure):
 
 
 def exchange(
-    url: str, body: object = None, *, tls: ssl.SSLContext, accept: str = "application/json, */*", timeout: float = 5
+    url: str,
+    body: object = None,
+    *,
+    tls: ssl.SSLContext,
+    accept: str = "application/json, */*",
+    timeout: float = 5,
+    method: str = "POST",
 ) -> tuple[int, str]:
-    """One request, through no proxy. Gives the status and the text."""
+    """One request, through no proxy: with no body, a GET. Gives the status and the text."""
     scheme, _, server, target = url.split("/", 3)
     connection = http.client.HTTPConnection(server, timeout=timeout)
     if scheme == "https:":
         connection = http.client.HTTPSConnection(server, timeout=timeout, context=tls)
     try:
-        method, sent = ("GET", None) if body is None else ("POST", json.dumps(body))
-        connection.request(method, f"/{target}", sent, {"Accept": accept})
+        method, sent = ("GET", None) if body is None else (method, json.dumps(body))
+        patch = {"Content-Type": "application/merge-patch+json"} if method == "PATCH" else {}
+        connection.request(method, f"/{target}", sent, {"Accept": accept, **patch})
         response = connection.getresponse()
         return response.status, response.read().decode("utf-8", "replace")
     except (OSError, http.client.HTTPException) as error:
@@ -162,6 +170,6 @@ def etcd_client() -> tuple[str, str, str, str]:
     return url.split(",")[0], ca, certificate, key
 
 
-def etcd(path: str, body: object = None) -> Any:
+def etcd(path: str, body: object = None, timeout: float = 5) -> Any:
     url, _, certificate, key = etcd_client()
-    return json.loads(fetch(url + path, body, (certificate, key)))
+    return json.loads(fetch(url + path, body, (certificate, key), timeout=timeout))

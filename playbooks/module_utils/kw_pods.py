@@ -6,10 +6,13 @@ import time
 from typing import Sequence
 
 from .kw_cri import Cri
-from .kw_host import Failure, log, require, run, until
+from .kw_host import Failure, change, log, require, run, until
 from .kw_kube import MANIFESTS, ask, get
 
 COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+STEADY_SECONDS = 8
+STARTS = 3
+PATIENCE_SECONDS = 150
 
 
 def present() -> list[str]:
@@ -48,3 +51,30 @@ def wait_ready(runtime: str, version: str, steady: float = 5, seconds: int = 300
 
     until(ready, seconds)
     log.append(f"the control plane runs {version}, and is ready")
+
+
+def restart(names: Sequence[str], runtime: str, version: str) -> None:
+    for name in names:
+        _restart_component(runtime, name)
+    wait_ready(runtime, version, 1, PATIENCE_SECONDS)
+
+
+def _restart_component(runtime: str, name: str) -> None:
+    """The kubelet starts a stopped container again, and the new one mounts the new file."""
+    old = {container.id for container in Cri(runtime).system([name])}
+    started: dict[str, float] = {}
+    stop(runtime, [name])
+    # A fresh kubelet has no back-off for a component that crashed or was restarted a moment ago.
+    change("systemctl", "restart", "kubelet")
+
+    def stays_up() -> bool:
+        now, new = time.monotonic(), [container for container in Cri(runtime).system([name]) if container.id not in old]
+        for container in new:
+            started.setdefault(container.id, now)
+        if len(started) >= STARTS:
+            return False
+        steady = any(container.running and now - started[container.id] >= STEADY_SECONDS for container in new)
+        require(steady, f"{name} does not stay up")
+        return True
+
+    require(until(stays_up, PATIENCE_SECONDS, 1), f"{name} keeps exiting")

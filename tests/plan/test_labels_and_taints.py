@@ -1,6 +1,7 @@
 import pytest
 
-from bootstrap.plan.labels_and_taints import RECORD, node_edit
+from bootstrap.plan.labels_and_taints import node_edit
+from bootstrap.probe.cluster import LABELS_AND_TAINTS as RECORD
 from tests.facts.recording import recorded
 from tests.plan.planned import ids, step
 

@@ -79,6 +79,12 @@ async def renew(context: Context) -> None:
     context.plan(goals.RenewCertificates())
 
 
+@action("Rotate the encryption key")
+async def rotate_key(context: Context) -> None:
+    """Encrypt every Secret with a new key, and drop the old one"""
+    context.plan(goals.RotateKey())
+
+
 @action("Remove a node")
 async def remove(context: Context) -> None:
     """Drain a node and take it out of the cluster"""

@@ -29,6 +29,7 @@ _NETWORKS = (
     ("cilium: likewise, and in place of kube-proxy", "cilium"),
     ("none: I add a CNI's chart or manifests", "none"),
 )
+_HARDENINGS = (("none: kubeadm's defaults", "none"), ("cis: audit log, encrypted Secrets, Pod Security", "cis"))
 
 
 class ClusterPage(Page):
@@ -59,11 +60,17 @@ class ClusterPage(Page):
             form.border_title = "Cluster"
             yield field("Name", Input(draft.name, id="name", compact=True))
             yield field("Bundle", Input(bundle, "none: download what is needed", id="bundle", compact=True))
-            yield field("Network", Select(_NETWORKS, value=draft.network, allow_blank=False, compact=True))
+            yield field(
+                "Network", Select(_NETWORKS, value=draft.network, allow_blank=False, id="network", compact=True)
+            )
             yield field(
                 "Pod range",
                 Input(draft.pod_subnet, f"{POD_SUBNET}, unless the network is none", id="range", compact=True),
             )
+            hint = "none, or a free address on the control planes' subnet"
+            yield field("Virtual IP", Input(draft.virtual_ip, hint, id="virtual-ip", compact=True))
+            hardening = Select(_HARDENINGS, value=draft.hardening, allow_blank=False, id="hardening", compact=True)
+            yield field("Hardening", hardening)
             yield Static(classes="fault")
         with Vertical(classes="pane") as pane:
             pane.border_title = "Version"
@@ -74,10 +81,20 @@ class ClusterPage(Page):
         self._list_versions()
 
     def chosen(self) -> Draft:
-        name, bundle, subnet = (self.query_one(id, Input).value.strip() for id in ("#name", "#bundle", "#range"))
-        choice, network = self.versions.current, str(self.query_one(Select).value)
-        version = choice.version if choice else self._given.version
-        return replace(self._given, name=name, bundle=bundle, network=network, pod_subnet=subnet, version=version)
+        def text(id: str) -> str:
+            return self.query_one(id, Input).value.strip()
+
+        choice = self.versions.current
+        return replace(
+            self._given,
+            name=text("#name"),
+            bundle=text("#bundle"),
+            network=str(self.query_one("#network", Select).value),
+            pod_subnet=text("#range"),
+            virtual_ip=text("#virtual-ip"),
+            hardening=str(self.query_one("#hardening", Select).value),
+            version=choice.version if choice else self._given.version,
+        )
 
     @on(Input.Submitted)
     def _entered(self) -> None:

@@ -43,6 +43,7 @@ class Nodes(Browser[NodeStatus]):
         self._last_seen |= {
             node.address: (status.taken, node) for node in status.nodes if node.standing != "unreachable"
         }
+        self.border_subtitle = plain(" · ".join(status.safeguards), MUTED)
         self._why_unreachable = {finding.host: finding.message for finding in reversed(status.findings) if finding.host}
         self.table.show([self._remembered(node) for node in status.nodes])
 
@@ -62,8 +63,9 @@ class Nodes(Browser[NodeStatus]):
         return line(plain(f"{sign} {word}", style), plain(", cordoned" if node.cordon else "", WARN))
 
     def _described(self, node: NodeStatus) -> Content:
-        known = {"address": node.ip, "control plane": node.control_plane, "cordoned by": node.cordon}
-        facts = [labelled(name, str(value)) for name, value in known.items() if value]
+        known = {"address": node.ip, "virtual IP": node.virtual_ip, "pool": node.pool}
+        known |= {"control plane": str(node.control_plane or ""), "cordoned by": node.cordon}
+        facts = [labelled(name, value) for name, value in known.items() if value]
         causes = [self._why_unreachable.get(node.address, "")] if node.standing == "unreachable" else []
         heading = Content("   ").join([plain(node.name, "bold"), *facts])
         return lines([heading, *(plain(f"✗ {problem}", BAD) for problem in (*causes, *node.problems) if problem)])

@@ -60,6 +60,7 @@ def contents(spec: Spec, request: Request, tags: Mapping[Version, ImageTags]) ->
     cluster = spec.declared_cluster
     if cluster and len(cluster.control_planes) > 1 and spec.managed_endpoint_name:
         names.add(needs.haproxy_image(spec))
+    names.update(filter(None, [needs.kube_vip_image(spec)]))
     files = {Artifact(name, version, arch) for name, version in request.tools for arch in request.architectures}
     files |= needs.chart_files(spec, request.architectures)
     if cluster and cluster.backup.schedule and cluster.backup.recipients:

@@ -37,6 +37,7 @@ def network_findings(spec: Spec) -> Iterator[Finding]:
     if spec.declared_cluster:
         yield from _hosts_inside(spec, {"podSubnet": pods, "serviceSubnet": services})
         yield from _routed_needs(spec)
+        yield from _virtual_ip(spec, [*pods, *services])
 
 
 def _ranges(spec: Spec, name: str, text: str | None) -> list[Network]:
@@ -135,6 +136,21 @@ def _hosts_inside(spec: Spec, ranges: dict[str, list[Network]]) -> Iterator[Find
                         host=node.address,
                         **spec.at("Cluster", role, index, "nodeIP"),
                     )
+
+
+def _virtual_ip(spec: Spec, ranges: list[Network]) -> Iterator[Finding]:
+    if not (address := spec.cluster.virtual_ip):
+        return
+    fix, place = "choose a free address on the control planes' subnet", spec.at("Cluster", "virtualIP")
+    for node in (node for node in spec.nodes if address in (node.address, node.node_ip)):
+        yield finding("config-conflict", f"`virtualIP` is the address of the host {node.address}", fix, **place)
+    for network in (cidr for cidr in ranges if ip_address(address) in cidr):
+        yield finding("config-subnet-overlap", f"`virtualIP` is inside the cluster's range {network}", fix, **place)
+    name, _, port = spec.endpoint.partition(":")
+    if name == address and port not in ("", str(spec.api_port)):
+        message = f"nothing listens at {spec.endpoint}: the virtual IP leads to an API server's own port"
+        fix = f"write {address}:{spec.api_port}"
+        yield finding("config-conflict", message, fix, **spec.at(_KIND, "controlPlaneEndpoint"))
 
 
 def _routed_needs(spec: Spec) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from bootstrap.checks.registry import check
+from bootstrap.config.hardening import ENCRYPTION, encrypts_secrets
 from bootstrap.core.findings import Finding, finding
 from bootstrap.model.affected_hosts import in_cluster
 from bootstrap.model.change import Change
@@ -18,6 +19,7 @@ def named_files_exist(change: Change) -> Iterator[Finding]:
     files = {(file.component, file.path): file for file in component_files(change.spec)}
     for host in (host for host in in_cluster(change) if host.control_plane):
         written = [PurePosixPath(file.path) for file in change.spec.files_of(host.address)]
+        written += [PurePosixPath(ENCRYPTION)] * encrypts_secrets(change.spec)
         first = change.installing and host is change.roster.joining[0]
         for component, setting, path in (*files.values(), *(external_etcd_files(change.spec) if first else ())):
             if any(file.is_relative_to(path) for file in written):

@@ -13,6 +13,7 @@ from bootstrap.model.host.certificates import is_served_as
 from bootstrap.model.host.etc_hosts import hosts_files
 from bootstrap.model.port_checks import endpoint_address, own_endpoint
 from bootstrap.probe.host import ADMIN, SERVING
+from playbooks.module_utils.kw_kube import KUBE_VIP
 
 # cloud-init's templates for /etc/hosts all name this setting in their opening comment.
 CLOUD_INIT = "manage_etc_hosts"
@@ -49,6 +50,7 @@ def endpoint_answers(change: Change) -> Iterator[Finding]:
     planes = [host for host in in_cluster(change) if host.control_plane]
     pods = (pod for host in planes[:1] for pod in host.facts.static_pods)
     comes_later = change.installing and any(word in pod.image for pod in pods for word in ("kube-vip", "keepalived"))
+    comes_later |= change.installing and bool(change.spec.cluster.virtual_ip)
     for host in change.roster.joining:
         for name, port in own_endpoint(change, host):
             answer = change.facts.port_checks.get((host.address, name, port), "open")
@@ -93,7 +95,7 @@ def kube_vip_has_rights(change: Change) -> Iterator[Finding]:
     """From 1.29 admin.conf gets its rights through the endpoint, so a kube-vip that uses it never brings that up."""
     needs_super_admin = change.installing and change.target in behaviours.KUBEADM_SUPER_ADMIN_CONF
     for host in change.roster.joining[:1] if needs_super_admin else ():
-        for pod in (pod for pod in host.facts.static_pods if "kube-vip" in pod.image):
+        for pod in (pod for pod in host.facts.static_pods if "kube-vip" in pod.image and pod.name != KUBE_VIP.stem):
             volumes = (entry for entry in pod.manifest["spec"].get("volumes") or () if isinstance(entry, dict))
             if any((volume.get("hostPath") or {}).get("path") == ADMIN for volume in volumes):
                 edit = r"""s,(\bpath"?: *["']?/etc/kubernetes/)admin,\1super-admin,"""

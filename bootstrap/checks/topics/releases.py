@@ -105,7 +105,8 @@ def _unchecked(change: Change) -> Iterator[str]:
             yield "the options inside the Corefile's plugins"
         if not stacked_etcd(change.roster):
             yield "external etcd, beyond the first endpoint of each API server"
-    if change.endpoint and not change.endpoint_name and len(change.spec.cluster.control_planes) > 1:
+    own_balancer = change.endpoint and not (change.endpoint_name or change.spec.cluster.virtual_ip)
+    if own_balancer and len(change.spec.cluster.control_planes) > 1:
         yield f"whether {change.endpoint} steers clients away from an API server that restarts"
     if any(newer_than_data(change.knowledge, change.target)):
         yield f"what {change.target} changes: it is newer than the data of {change.knowledge.date}"

@@ -43,10 +43,15 @@ class Client:
             self._thread.connection.request(method, path, body, headers)
             response = self._thread.connection.getresponse()
             text = response.read().decode(errors="replace")
+            self._thread.warnings = response.headers.get_all("Warning") or []
             return response.status, json.loads(text) if text.startswith("{") else {"message": text}
         except (OSError, ValueError, http.client.HTTPException) as error:
             self._thread.connection.close()
             return 0, {"message": str(error)}
+
+    def warnings(self) -> list[str]:
+        """Those of this thread's last answer."""
+        return [text.partition('"')[2][:-1].replace('\\"', '"') for text in self._thread.warnings]
 
 
 def main(requests: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -92,6 +97,8 @@ def _answer(client: Client, request: dict[str, Any], status: int, discovery: dic
         if not namespace:
             request["body"].get("metadata", {}).pop("namespace", None)
         status, reply = client.send("PATCH", path, request)
+        if verb == "patch" and status == 200 and client.warnings():
+            answer["warnings"] = client.warnings()
         if verb == "apply" and status == 200:
             answer["unchanged"] = _content(reply, "status") == _content(client.send("GET", path)[1], "status")
     else:

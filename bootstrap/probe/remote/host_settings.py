@@ -11,13 +11,25 @@ from typing import Any, Iterator, Sequence
 from playbooks.module_utils import kw_state
 from playbooks.module_utils.kw_host import attempt, spare_disk, which
 
+from . import arp
+
 
 def main(
-    paths: dict[str, bool], sysctls: list[str], modules: list[str], packages: list[str], backup: Sequence[str] = ()
+    paths: dict[str, bool],
+    sysctls: list[str],
+    modules: list[str],
+    packages: list[str],
+    backup: Sequence[str] = (),
+    virtual_ip: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """`paths` says of each whether it is a secret, whose text stays on the host. `backup`: a schedule and a folder."""
+    """`paths` says of each whether it is a secret, whose text stays on the host.
+
+    `backup` is a schedule and a folder, and `virtual_ip` an address and an interface.
+    """
     listed = {path: entry for path, entry in kw_state.load()["files"].items() if entry.get("listed")}
     refusals = dict(_backup_refusals(*backup)) if backup else {}
+    if virtual_ip and (mac := arp.owner(*virtual_ip)):
+        refusals["virtualIP"] = mac
     files = {}
     for path in {*paths, *listed}:
         nearest = next(above for above in (Path(path), *Path(path).parents) if above.exists())

@@ -17,7 +17,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Callable, Iterable
 
-from playbooks.module_utils import kw_kube
+from playbooks.module_utils import kw_keys, kw_kube
 from playbooks.module_utils.kw_host import Failure, lock_holder, read, until, which
 
 from . import runtimes
@@ -129,6 +129,7 @@ def main(extra_files: list[str], extra_paths: list[str]) -> dict[str, Any]:
         "runtimes": lambda: runtimes.find(processes, unit("containerd")),
         "api": _api,
         "etcd": _etcd,
+        "encryption_keys": lambda: list(kw_keys.load()),
         "firewalld": lambda: _firewalld(unit("firewalld")),
         "kernel_config": _kernel_config,
         "free_inotify": _free_inotify,

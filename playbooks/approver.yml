@@ -1,0 +1,6 @@
+---
+- name: Approve the kubelets' serving certificates
+  hosts: targets
+  tasks:
+    - name: Set up the approval
+      kw_approver: "{{ step.approver }}"
