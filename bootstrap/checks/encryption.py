@@ -1,14 +1,15 @@
-"""What a change of the key for Secrets needs. None of it can be waived, as Secrets could be lost for good."""
+"""What a change of the key for Secrets needs."""
 
 from collections.abc import Iterator
 
 from bootstrap.checks.unplannable import unread_fact
 from bootstrap.config.hardening import ENCRYPTION, encrypts_secrets
-from bootstrap.core.findings import Finding, finding
+from bootstrap.core.findings import Finding, ObjectRef, finding
 from bootstrap.model.change import Change
 from bootstrap.model.encryption import key_at_rest, may_have_old_keys, reads_our_keys
 from bootstrap.model.health import node_ref, unlisted_nodes
 from bootstrap.model.roster import Standing
+from bootstrap.probe.api_requests import Answers, Request
 
 
 def key_can_be_rotated(change: Change) -> Iterator[Finding]:
@@ -44,6 +45,22 @@ def keys_can_change(change: Change) -> Iterator[Finding]:
             yield finding("encryption-unsafe", message, fix, host=host.address)
 
 
+def rewriting(namespace: str, name: str) -> Request:
+    return Request("patch", ObjectRef("v1", "Secret", namespace, name), "store it anew")
+
+
+def secrets_can_be_written(answers: Answers) -> Iterator[Finding]:
+    """The server's words are left out, as they may quote the Secret."""
+    for request, answer in answers.items():
+        ref = request.ref
+        if not answer.status:
+            yield finding("api-write-untried", f"it was not tried whether Secrets can be stored anew: {answer.message}")
+        elif answer.status not in (200, 404):
+            message = f"the API server answers {answer.status} to storing it anew, unchanged"
+            fix = f"see why with: kubectl -n {ref.namespace} patch secret {ref.name} --type=merge -p '{{}}'"
+            yield finding("api-write-refused", message, fix, object=ref)
+
+
 def _all_have_the_keys(change: Change) -> Iterator[Finding]:
     planes = change.roster.control_planes
     yield from (unread_fact(host, "encryption_keys") for host in planes if "encryption_keys" in host.facts.unread)
@@ -51,6 +68,9 @@ def _all_have_the_keys(change: Change) -> Iterator[Finding]:
         message = "this control plane is not in the file, so it would not get the key, and could read no Secret"
         fix = f"add its host to controlPlanes; if it is gone for good, run `kubewright remove {node.name}`"
         yield finding("encryption-unsafe", message, fix, object=node_ref(node.name))
+    for host in (host for host in change.roster.members if not host.control_plane and host.facts.api):
+        message = "it runs an API server, but is listed under workers, so it would not get the key"
+        yield finding("encryption-unsafe", message, "move it to controlPlanes", host=host.address)
     if not any(host.facts.encryption_keys or "encryption_keys" in host.facts.unread for host in planes):
         for host in filter(reads_our_keys, planes):
             message = f"{ENCRYPTION} is gone from every control plane, and no new key can read the Secrets"

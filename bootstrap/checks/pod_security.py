@@ -1,10 +1,11 @@
 """The pods that Pod Security's `baseline` would refuse, once it is the default."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from bootstrap.config.hardening import exempt_namespaces
 from bootstrap.config.spec import Spec
+from bootstrap.core.documents import mapping_in
 from bootstrap.core.findings import Finding, ObjectRef, finding
 from bootstrap.core.text import printable
 from bootstrap.model.network_plugins import entries, field
@@ -40,6 +41,16 @@ def running_pods_pass(answers: Answers) -> Iterator[Finding]:
             message = f"with `baseline`, these pods could not be replaced: {printable('; '.join(pods[:3]))}"
             fix = f"kubectl label namespace {request.ref.name} {ENFORCE}=privileged"
             yield finding("pod-security-refuses", message, fix, object=request.ref)
+
+
+def exemptions_stay(admission_files: Iterable[str], namespaces: Sequence[str]) -> Iterator[Finding]:
+    """`namespaces` are to have the default level. The API server tries no pods of one that is exempt now."""
+    plugins = (plugin for text in admission_files for plugin in entries(mapping_in(text), "plugins"))
+    exempt = {name for plugin in plugins for name in entries(plugin, "configuration", "exemptions", "namespaces")}
+    for name in (name for name in namespaces if name in exempt):
+        message = "it is exempt from Pod Security only while the file has its pod network's Chart"
+        fix = f"kubectl label namespace {name} {ENFORCE}=privileged"
+        yield finding("pod-security-refuses", message, fix, object=labelling(name).ref)
 
 
 def add_ons_pass(spec: Spec, exempt: set[str]) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from bootstrap.core.text import with_port
 from bootstrap.core.versions import Version
 from bootstrap.model.backup import OpenedBackup, old_api_servers
 from bootstrap.model.change import Change
+from bootstrap.model.encryption import config_in_force
 from bootstrap.model.roster import Host
 
 
@@ -42,6 +43,7 @@ def backup_fits(change: Change, backup: OpenedBackup, hosts: Sequence[Host]) -> 
         yield finding("backup-other-cluster", message, "use a backup of this cluster", file=file)
         return
     yield from has_snapshot(backup)
+    keys = backup.flag("encryption-provider-config")
     for host in (host for host in change.roster.hosts if host.control_plane):
         if host not in hosts or host.name not in backup.control_planes:
             yield finding(
@@ -55,6 +57,13 @@ def backup_fits(change: Change, backup: OpenedBackup, hosts: Sequence[Host]) -> 
                 "restore-host-unknown",
                 f"the backup has the files of {backup.snapshot_from} alone, and this host's are not for its version",
                 "use the backup that the upgrade took; or run `kubeadm reset` on every control plane, and restore",
+                host=host.address,
+            )
+        elif host.name not in backup.archives and keys and config_in_force(host) != keys:
+            yield finding(
+                "restore-host-unknown",
+                f"the backup has the files of {backup.snapshot_from} alone, and this API server does not read {keys}",
+                "put that setting back in the file; then apply it, or run `kubeadm reset` on every control plane",
                 host=host.address,
             )
 

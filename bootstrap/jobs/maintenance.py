@@ -14,6 +14,7 @@ from bootstrap.model.change import Change
 from bootstrap.model.encryption import wanted_provider
 from bootstrap.model.removal import find_node
 from bootstrap.model.roster import Roster, Standing
+from bootstrap.model.virtual_ip import as_on_the_hosts
 from bootstrap.plan.backup import backup_steps
 from bootstrap.plan.encryption import rotation_steps
 from bootstrap.plan.goals import Backup, Remove, RenewCertificates, Reset, RotateKey
@@ -54,7 +55,7 @@ def plan_remove(change: Change, goal: Remove) -> Plan:
             *remove.drain_ends(change, removed),
         ),
         refusals=(*newer_state(change.roster), *remove.quorum_holds(change, removed)),
-        steps=tuple(removal_steps(change, removed, staying, delegate)),
+        steps=tuple(removal_steps(as_on_the_hosts(change), removed, staying, delegate)),
         current=change.roster.version,
         drops=removed.address,
     )

@@ -9,6 +9,7 @@ from bootstrap.artifacts.source import Source
 from bootstrap.config.recipients import recipients_of
 from bootstrap.config.spec import Spec
 from bootstrap.core.findings import Blocked, unused_waivers, waive
+from bootstrap.jobs.api_dry_run import try_secret_writes
 from bootstrap.jobs.apply import gather_workloads, plan_apply, supplies_for
 from bootstrap.jobs.maintain import plan_maintain
 from bootstrap.jobs.maintenance import plan_backup, plan_remove, plan_renewal, plan_reset, plan_rotation
@@ -96,7 +97,10 @@ class Planning:
             raise Blocked(*unwritable)
         if isinstance(goal, goals.Backup):
             return plan_backup(replace(change, supplies=Supplies(False, {}, recipients=recipients_of(self.spec))), goal)
-        return plan_rotation(change) if isinstance(goal, goals.RotateKey) else plan_renewal(change)
+        if isinstance(goal, goals.RotateKey):
+            plan = plan_rotation(change)
+            return replace(plan, findings=(*plan.findings, *try_secret_writes(change, plan, self.connections)))
+        return plan_renewal(change)
 
     def _restore(self, goal: goals.Restore | goals.VerifyBackup, roster: Roster) -> Plan:
         backup = unpack_backup(goal.path, goal.identities, self.scratch)

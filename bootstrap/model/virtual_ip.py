@@ -1,5 +1,6 @@
 """The address that kube-vip holds for the API, as the file wants it and as the hosts have it."""
 
+from dataclasses import replace
 from ipaddress import ip_address
 
 from bootstrap.model.change import Change
@@ -29,3 +30,10 @@ def is_new(change: Change) -> bool:
     """Whether the file names an address that no kube-vip of this cluster has been given."""
     address = change.spec.cluster.virtual_ip
     return address is not None and all(address_on(host) != address for host in change.roster.hosts)
+
+
+def as_on_the_hosts(change: Change) -> Change:
+    """For a plan that starts and stops no kube-vip: a new `virtualIP` in the file waits for `apply`."""
+    held = next(filter(None, map(address_on, change.roster.control_planes)), None)
+    cluster = change.spec.cluster.model_copy(update={"virtual_ip": held})
+    return replace(change, spec=replace(change.spec, declared_cluster=cluster))

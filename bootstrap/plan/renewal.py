@@ -11,6 +11,7 @@ from bootstrap.plan.endpoint import rotation
 from bootstrap.plan.late import Delegate
 from bootstrap.plan.plays import KubeadmPlay, KubeletCertPlay, RestartPlay
 from bootstrap.plan.steps import Step, step
+from bootstrap.plan.virtual_ip import hand_over
 from playbooks.module_utils.kw_inputs import ControlPlaneVersion, Kubeadm, KubeadmCommand
 from playbooks.module_utils.kw_operations import Operation
 
@@ -41,6 +42,9 @@ def renewal_steps(change: Change) -> Iterator[Step]:
         yield from rotation(change, batch[0], f"out-{batch[0].name}") if serving else ()
         title = f"Restart the control plane on {', '.join(host.name for host in batch)}"
         yield from step(f"restart-{batch[0].name}", title, batch, lambda host: _restart(change, host))
+    # With the expired admin.conf that it started with, kube-vip tries to be elected for ever.
+    for host in () if serving else control_planes:
+        yield from hand_over(change, host, f"renewed-{host.name}")
     yield from rotation(change, None, "in")
 
 

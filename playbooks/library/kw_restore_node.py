@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+import time
 from contextlib import suppress
 
 from ..module_utils import kw_backup_files, kw_evidence, kw_install, kw_keys, kw_proxy, kw_rollback, kw_state
 from ..module_utils.kw_etcd import RESTORED_DATA, install_restored_data
-from ..module_utils.kw_host import change, read, write
+from ..module_utils.kw_host import HOME, change, read, write
 from ..module_utils.kw_inputs import RestoreNode
 from ..module_utils.kw_kube import KUBERNETES, flag
 from ..module_utils.kw_module import serve
@@ -42,6 +43,8 @@ def _restore_keys(archive: str) -> None:
     """A scheduled backup has one control plane's files. If it has no keys, its Secrets are not encrypted."""
     with suppress(ValueError):
         if own := kw_keys.load():
+            # The data that is kept from before needs them.
+            write(HOME / time.strftime("encryption-before-restore-%Y%m%d-%H%M%S.json"), read(kw_keys.CONFIG), 0o600)
             write(kw_keys.CONFIG, kw_keys.document({kw_keys.IDENTITY: "", **own}), 0o600)
     kw_backup_files.put_back(archive, lambda path: path == str(kw_keys.CONFIG))
 

@@ -8,9 +8,11 @@ import pytest
 import yaml
 
 from bootstrap.checks import pod_security
+from bootstrap.checks.encryption import rewriting, secrets_can_be_written
 from bootstrap.config import hardening
 from bootstrap.config.flags import flags_of
 from bootstrap.jobs.maintenance import plan_rotation
+from bootstrap.jobs.restore import plan_restore
 from bootstrap.plan.late import Late
 from bootstrap.probe.api_requests import Answer
 from playbooks.module_utils import kw_keys
@@ -18,7 +20,7 @@ from playbooks.module_utils.kw_contract import encode
 from tests.checks.host_edits import set_cluster, set_kubeadm
 from tests.facts.recording import recorded
 from tests.facts.running import add_flag, found, item, running, three_control_planes
-from tests.plan.planned import blocking, change_of, ids, note, step
+from tests.plan.planned import backup_of, blocking, change_of, ids, note, step
 
 PLANES = ("cp-1", "cp-2", "cp-3")
 FLAG = f"--encryption-provider-config={hardening.ENCRYPTION}"
@@ -176,3 +178,40 @@ def test_a_damaged_key_file_is_not_quoted():
     assert kw_keys.parse(text) == {"key-1": "c2VzYW1l", "identity": ""}
     with pytest.raises(ValueError, match=r"^\S+ is not as Kubewright wrote it$"):
         kw_keys.parse(text[:-9])
+
+
+def test_a_control_plane_that_is_listed_as_a_worker_refuses_the_change():
+    cluster = hardened(encrypted("key-1"))
+    cluster.edit(", cp-3]", "]")
+    cluster.edit("[w-1,", "[cp-3, w-1,")
+    assert blocking(plan_rotation(cluster.change())) == ["encryption-unsafe"]
+
+
+@pytest.mark.parametrize("claimed", ["10.96.0.1", "203.0.113.7"])
+def test_an_address_that_a_kubelet_only_claims_is_never_approved(claimed):
+    cluster = hardened(running())
+    item(cluster, "nodes", "w-1")["status"]["addresses"][0]["address"] = claimed
+    plan = cluster.plan()
+    assert "hardening-unsupported" in blocking(plan) and claimed not in str(step(plan, "approver").variables)
+
+
+def test_a_scheduled_backup_is_not_restored_onto_servers_that_could_not_read_it():
+    backup = backup_of(encrypted("key-1"))
+    backup = replace(backup, archives={"cp-1": backup.archives["cp-1"]})
+    refusals = plan_restore(three_control_planes().change(), backup).refusals
+    assert [refusal.host for refusal in refusals] == ["cp-2", "cp-3"]
+    assert not plan_restore(encrypted("key-2").change(), backup).refusals
+
+
+def test_a_namespace_that_loses_its_exemption_blocks():
+    spec = hardened(running()).spec()
+    (file,) = (file for file in spec.host_files if file.path == hardening.ADMISSION)
+    before = file.content.replace("- kube-system", "- kube-system\n      - kube-flannel")
+    (refused,) = pod_security.exemptions_stay([before], ["default", "kube-flannel"])
+    assert "kube-flannel" in refused.fix
+
+
+def test_a_refused_write_of_a_secret_blocks_and_is_not_quoted():
+    request = rewriting("shop", "login")
+    (refused,) = secrets_can_be_written({request: Answer(403, "denied: sesame"), rewriting("a", "b"): Answer(200)})
+    assert "403" in refused.message and "sesame" not in str(refused)

@@ -8,7 +8,7 @@ import yaml
 from bootstrap.checks.config.network import network_findings
 from bootstrap.checks.registry import run_checks
 from bootstrap.core.findings import Blocked
-from bootstrap.jobs.maintenance import plan_remove
+from bootstrap.jobs.maintenance import plan_remove, plan_renewal
 from bootstrap.model.host_settings import questions
 from bootstrap.plan.goals import Remove
 from bootstrap.probe.host import SettingsFacts
@@ -83,6 +83,7 @@ def test_an_address_in_use_or_on_another_subnet_blocks():
 def test_a_dropped_address_blocks_and_goes_last_when_that_is_waived():
     cluster = holding()
     cluster.edit(f"virtualIP: {ADDRESS}", "")
+    del cluster.hosts["w-1"]["files"][HAPROXY]
     assert blocking(plan := cluster.plan()) == ["virtual-ip-in-use"]
     assert ids(plan).index("endpoint") < ids(plan).index("virtual-ip-remove")
 
@@ -97,4 +98,18 @@ def test_what_is_no_ipv4_address_gets_its_line(text):
 def test_an_address_among_the_pods_is_refused_with_no_host():
     assert [fault.id for fault in network_findings(wanting(recorded("bare"), "10.244.0.5").spec())] == [
         "config-subnet-overlap"
+    ]
+
+
+def test_a_removal_keeps_to_the_address_that_the_hosts_have():
+    plan = plan_remove(wanting(balanced()).change(), Remove("w-2"))
+    assert "endpoint" not in ids(plan)
+
+
+def test_a_renewal_after_expiry_restarts_kube_vip():
+    cluster = holding()
+    for host in ("cp-1", "cp-2", "cp-3"):
+        cluster.hosts[host]["api"]["error"] = "certificate has expired"
+    assert [id for id in ids(plan_renewal(cluster.change())) if "virtual-ip" in id] == [
+        f"renewed-cp-{number}-virtual-ip" for number in "123"
     ]

@@ -59,10 +59,11 @@ def test_a_file_is_put_back_if_its_component_keeps_exiting(tmp_path, monkeypatch
         id = f"up-{len(stops)}" if up else str(next(numbers))
         return [SimpleNamespace(id=id, namespace="kube-system", name="kube-scheduler", running=up)]
 
-    monkeypatch.setattr(module, "Cri", lambda _: SimpleNamespace(system=containers))
-    monkeypatch.setattr(module, "STEADY_SECONDS", 0)
-    monkeypatch.setattr(module.time, "sleep", lambda _: None)
+    monkeypatch.setattr(module.kw_pods, "Cri", lambda _: SimpleNamespace(system=containers))
+    monkeypatch.setattr(module.kw_pods, "STEADY_SECONDS", 0)
+    monkeypatch.setattr(module.kw_pods.time, "sleep", lambda _: None)
     monkeypatch.setattr(module.kw_pods, "stop", lambda _, names: stops.append(names))
+    monkeypatch.setattr(module.kw_pods, "change", lambda *_: None)
     monkeypatch.setattr(module.kw_pods, "wait_ready", lambda *_: None)
     monkeypatch.setattr(module.kw_evidence, "gather", dict)
     restart = ComponentRestart(["kube-scheduler"], ControlPlaneVersion("unix:///none", "v1.33.4"))

@@ -87,7 +87,8 @@ def _answer(client: Client, request: dict[str, Any], status: int, discovery: dic
     answer: dict[str, Any] = {}
     if verb == "list":
         status, reply = client.send("GET", f"{collection}?{request['query']}")
-        answer["items"] = [_content(item) for item in reply.get("items") or ()]
+        hidden = ["data"] * (request["kind"] == "Secret")
+        answer["items"] = [_content(item, *hidden) for item in reply.get("items") or ()]
     elif verb == "get":
         status, reply = client.send("GET", path)
         answer["items"] = [{"metadata": reply["metadata"]}] if status == 200 else []
