@@ -8,12 +8,11 @@ from bootstrap.artifacts.source import Source
 from bootstrap.checks.api_dry_run import dry_run_findings
 from bootstrap.core.findings import Blocked, Finding, ObjectRef, blocks, finding
 from bootstrap.core.text import masked, printable
-from bootstrap.model.affected_hosts import stacks_etcd
 from bootstrap.model.settings.kubeadm_defaults import SECTIONS
 from bootstrap.model.upgrade_progress import control_plane_stops, resumes
 from bootstrap.plan.goals import Apply, Upgrade
 from bootstrap.plan.rehearsal import rehearsal, subject
-from bootstrap.plan.rehearsal_control_planes import is_needed, main_host, writes
+from bootstrap.plan.rehearsal_control_planes import is_needed, why_no_copy, writes
 from bootstrap.plan.rehearsal_scope import Scope
 from bootstrap.plan.steps import Plan
 from bootstrap.probe.api_requests import Answer
@@ -157,6 +156,5 @@ def _incomplete(plan: Plan, host: str | None, cause: str) -> Finding:
 
 def _no_copy(scope: Scope) -> Iterator[Finding]:
     """Kubewright takes a snapshot only from a stacked etcd, and has no image for an external one."""
-    if is_needed(scope) and main_host(scope) is None:
-        cause = "no control plane has a healthy etcd member" if stacks_etcd(scope.change) else "its etcd is external"
+    if is_needed(scope) and (cause := why_no_copy(scope.change)):
         yield finding("rehearsal-no-copy", f"the control plane was not rehearsed with the cluster's data: {cause}")

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from bootstrap.artifacts.needs import image_name
+from bootstrap.config.hardening import encrypts_secrets
 from bootstrap.core.versions import Version
 from bootstrap.model.affected_hosts import stacks_etcd
 from bootstrap.model.backup import rehearsal_host
 from bootstrap.model.change import Change
 from bootstrap.model.effective_settings import kubelet_config
+from bootstrap.model.encryption import reads_our_keys
 from bootstrap.model.host.kubelet_command import host_files
 from bootstrap.model.host_settings import wanted_files
 from bootstrap.model.roster import Host, Standing
@@ -38,11 +40,19 @@ def is_needed(scope: Scope) -> bool:
 
 
 def main_host(scope: Scope) -> Host | None:
-    """The one on which the cluster is copied, or made. There is none with an external etcd."""
+    """The one on which the cluster is copied, or made."""
     change = scope.change
-    if not (is_needed(scope) and stacks_etcd(change)):
+    if not is_needed(scope) or why_no_copy(change):
         return None
     return change.roster.joining[0] if change.installing else rehearsal_host(change)
+
+
+def why_no_copy(change: Change) -> str | None:
+    if not stacks_etcd(change):
+        return "its etcd is external"
+    if any(map(reads_our_keys, change.roster.control_planes)) and not encrypts_secrets(change.spec):
+        return "its Secrets can be read without their key only once the run has decrypted them"
+    return None if change.installing or rehearsal_host(change) else "no control plane has a healthy etcd member"
 
 
 def writes(scope: Scope) -> list[Request]:
@@ -149,4 +159,5 @@ def _task(
         files=files,
         removed=sorted(host.facts.state.listed - files.keys()),
         kubectl=uploads.program(spec, "kubectl", version),
+        encrypts=encrypts_secrets(spec),
     )

@@ -9,7 +9,7 @@ import tarfile
 from pathlib import Path
 from typing import Any, Iterator
 
-from . import kw_rehearsal_first_start, kw_rehearsal_kubeadm
+from . import kw_keys, kw_rehearsal_first_start, kw_rehearsal_kubeadm
 from .kw_backup_files import NOT_KEPT, SNAPSHOT, is_under
 from .kw_contract import decode
 from .kw_host import Failure, read
@@ -69,6 +69,8 @@ def _control_plane(work: Path, data: Path, task: RehearsedControlPlane) -> Itera
         kw_rehearsal_kubeadm.run_phases(kubeadm, task.phases)
     keys = kw_rehearsal_kubeadm.credentials(kubeadm, task.pki)
     files = {**task.files, **dict(keys.items() - before.items())}
+    if task.encrypts and not kw_keys.CONFIG.exists():
+        files[str(kw_keys.CONFIG)] = kw_keys.document({"rehearsal": kw_keys.new_secret(), kw_keys.IDENTITY: ""})
     manifests = {name: read_manifest(kubeadm.at(f"{MANIFESTS}/{name}.yaml"), task.kubectl) for name in task.images}
 
     def use(copy: Copy) -> Iterator[dict[str, Any]]:

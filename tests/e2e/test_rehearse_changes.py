@@ -175,6 +175,16 @@ def test_a_sound_reconfigure_is_proven_but_for_what_no_sandbox_reaches(lab):
     assert "rehearsal-passed" in ids(report, "info") and report["unproven"] == ["kubelet podLogsDir"]
 
 
+def test_hardening_is_rehearsed_before_its_key_is_made(lab):
+    say(lab, "Cluster", hardening="cis")
+    assert "rehearsal-passed" in ids(report_of(lab, *REHEARSE), "info")
+
+
+def test_the_same_sandbox_verifies_a_backup(lab):
+    lab.change("backup", "--out", "backup.tar")
+    assert "backup-verified" in ids(report_of(lab, "backup", "verify", "backup.tar", "--yes"), "info")
+
+
 def test_reservations_and_a_new_cpu_policy_are_judged_from_facts(lab):
     say(lab, "KubeletConfiguration", cpuManagerPolicy="static", reservedSystemCPUs="4095")
     assert ids(report_of(lab, "apply", "--dry-run")) == ["kubelet-checkpoint-stale", "kubelet-exceeds-host"]

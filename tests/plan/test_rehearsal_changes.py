@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 import yaml
 
+from bootstrap.config.hardening import ADMISSION, AUDIT_POLICY
 from bootstrap.core.findings import finding
 from bootstrap.jobs.rehearsal import verdict
 from bootstrap.plan.rehearsal import rehearsal
@@ -141,6 +142,15 @@ def test_sysctls_are_not_proven_by_a_rehearsal_of_something_else():
     set_cluster(cluster, "sysctls: {vm.swappiness: 1}")
     say(cluster, "KubeletConfiguration", maxPods=60)
     assert left_unproven(cluster) == ("the hosts' sysctls",)
+
+
+@pytest.mark.parametrize("recording", ["bare", "installed"])
+def test_hardening_is_rehearsed_with_its_files_and_a_throwaway_key(recording):
+    cluster = recorded(recording)
+    set_cluster(cluster, "hardening: cis")
+    (plane,) = tasks(cluster)["cp-1"]["control_planes"]
+    assert plane["encrypts"] and {AUDIT_POLICY, ADMISSION} <= plane["files"].keys()
+    assert "the key for Secrets" in left_unproven(cluster)
 
 
 def judged(recording, report):
