@@ -6,6 +6,7 @@ import json
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any, cast
@@ -14,6 +15,7 @@ from bootstrap.core import age
 from bootstrap.core.findings import Finding, finding
 from bootstrap.core.folders import state_folder
 from bootstrap.plan.steps import BackupTarget, Step
+from bootstrap.probe.gather_facts import HOSTS_AT_ONCE
 from bootstrap.probe.ssh.connection import Connection
 from bootstrap.probe.ssh.pool import Connections
 from playbooks.module_utils.kw_backup_files import FORMAT, file_name, tar_ending, tar_member, version_of
@@ -28,9 +30,19 @@ def collect(step: Step, order: BackupTarget, connections: Connections) -> Findin
     written, read = _Checksum(), _Checksum()
 
     def stream() -> Iterator[bytes]:
-        for address in step.hosts:
-            node, part = order.description["nodes"][address], _Checksum()
-            yield from _fetch(connections[address], node["name"], now, part)
+        nodes, parts = order.description["nodes"], {address: _Checksum() for address in step.hosts}
+
+        def fetch(address: str) -> Iterator[bytes]:
+            return _fetch(connections[address], nodes[address]["name"], now, parts[address])
+
+        workers = [address for address in step.hosts if not nodes[address]["controlPlane"]]
+        for address in (address for address in step.hosts if nodes[address]["controlPlane"]):
+            yield from fetch(address)
+        # A worker's part is its kubelet's config, and small enough to wait in memory.
+        with ThreadPoolExecutor(HOSTS_AT_ONCE) as pool:
+            yield from pool.map(lambda address: b"".join(fetch(address)), workers)
+        for address, part in parts.items():
+            node = nodes[address]
             description["nodes"][node["name"]] = {"controlPlane": node["controlPlane"], "sha256": part.hexdigest()}
         yield from tar_ending(description)
 
