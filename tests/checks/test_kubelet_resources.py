@@ -57,11 +57,10 @@ def test_a_pool_and_a_flag_outrank_the_clusters_field(recording):
     assert not hosts_with(cluster, "kubelet-exceeds-host")
 
 
-def test_a_new_cpu_policy_needs_the_old_checkpoint_gone():
-    cluster, path = (
-        cluster_with(cpuManagerPolicy="static", reservedSystemCPUs="0"),
-        "/var/lib/kubelet/cpu_manager_state",
-    )
+def test_a_pools_new_cpu_policy_needs_the_old_checkpoint_gone():
+    cluster, path = recorded("installed"), "/var/lib/kubelet/cpu_manager_state"
+    cluster.edit("[w-1, w-2]", "[{address: w-1, pool: pinned}, {address: w-2, pool: pinned}]")
+    set_cluster(cluster, "pools: {pinned: {kubelet: {cpuManagerPolicy: static, reservedSystemCPUs: '0'}}}")
     for address, policy in (("w-1", "none"), ("w-2", "static")):
         cluster.hosts[address]["files"][path] = json.dumps({"policyName": policy})
     (stale,) = cluster.findings(id="kubelet-checkpoint-stale")

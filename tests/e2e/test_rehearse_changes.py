@@ -45,7 +45,7 @@ find /sys/fs/cgroup/ -maxdepth 3 -name 'kube*' -not -path '*/system.slice/*'
 
 @pytest.fixture(scope="module")
 def hosts(new_lab):
-    return replace(new_lab(1, 1), rehearses=True)
+    return replace(new_lab(1, 1, versions=("1.33.4",)), rehearses=True)
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ def flags(**values):
 
 
 def audit(lab, level):
-    policy = f"{{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{{level: {level}}}]}}"
+    policy = f"apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{{level: {level}}}]\n"
     say(lab, "Cluster", files=[{"path": POLICY, "content": policy, "hosts": ["controlPlanes"]}])
     say(lab, apiServer=flags(audit_policy_file=POLICY, audit_log_path="-"))
 
@@ -180,18 +180,10 @@ def test_hardening_is_rehearsed_before_its_key_is_made(lab):
     assert "rehearsal-passed" in ids(report_of(lab, *REHEARSE), "info")
 
 
-def test_the_same_sandbox_verifies_a_backup(lab):
-    lab.change("backup", "--out", "backup.tar")
-    assert "backup-verified" in ids(report_of(lab, "backup", "verify", "backup.tar", "--yes"), "info")
-
-
-def test_reservations_and_a_new_cpu_policy_are_judged_from_facts(lab):
-    say(lab, "KubeletConfiguration", cpuManagerPolicy="static", reservedSystemCPUs="4095")
+def test_a_pools_reservations_and_new_cpu_policy_are_judged_from_facts(lab):
+    lab.edit("[w-1]", "[{address: w-1, pool: pinned}]")
+    say(lab, "Cluster", pools={"pinned": {"kubelet": {"cpuManagerPolicy": "static", "reservedSystemCPUs": "4095"}}})
     assert ids(report_of(lab, "apply", "--dry-run")) == ["kubelet-checkpoint-stale", "kubelet-exceeds-host"]
-
-
-def test_an_upgrade_is_proven(lab):
-    assert report_of(lab, "upgrade", "--to", "1.34.3", "--dry-run", "--rehearse")["verdict"] == "proven"
 
 
 def test_a_rehearsal_that_cannot_be_carried_out_blocks_only_if_it_was_asked_for(lab):

@@ -5,12 +5,14 @@ from decimal import Decimal
 
 from bootstrap.checks.registry import check
 from bootstrap.checks.starting_kubelets import Config, starting_kubelets
+from bootstrap.config.settings import KUBELET as KUBELET_KIND
 from bootstrap.config.values import FORMS, amount
 from bootstrap.core.documents import mapping_in
 from bootstrap.core.findings import Finding, finding
 from bootstrap.model.change import Change
 from bootstrap.model.host.disk_space import image_store
 from bootstrap.model.roster import Host
+from bootstrap.model.settings.difference import changed_in_run
 
 KUBELET = "/var/lib/kubelet"
 MIB = 1 << 20
@@ -125,6 +127,8 @@ def managers_can_change_their_policy(change: Change) -> Iterator[Finding]:
         for manager, usual in (("cpu", "none"), ("memory", "None")):
             path, field = f"{KUBELET}/{manager}_manager_state", f"{manager}ManagerPolicy"
             written, wanted = mapping_in(host.facts.files.get(path, "")).get("policyName"), config.get(field) or usual
+            if (field,) in changed_in_run(change)[KUBELET_KIND] and not host.joins:
+                continue  # That is `setting-fixed`.
             if written and written != wanted:
                 cause = f"its checkpoint is of the policy {written}, and {field} is {wanted}"
             elif not written and path in host.facts.files:
