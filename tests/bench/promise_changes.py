@@ -23,8 +23,8 @@ DURATION = re.compile(r"([0-9.]+(ms|s|m|h))+")
 GENERATORS = (
     "configmap sample --from-literal=a=b",
     "secret generic sample --from-literal=a=b",
-    "deployment sample --image=lab.test/busybox:1 --replicas=0 --port=80",
-    "cronjob sample --image=lab.test/busybox:1 --schedule=@yearly",
+    "deployment sample --image=registry.k8s.io/pause:3.10 --replicas=0 --port=80",
+    "cronjob sample --image=registry.k8s.io/pause:3.10 --schedule=@yearly",
     "service nodeport sample --tcp=80:8080",
     "ingress sample --rule=shop.example.test/a=web:80",
     "poddisruptionbudget sample --selector=app=none --min-available=1",
@@ -175,7 +175,8 @@ def _add_on(random, options, number):
     item = deepcopy(random.choice(options.objects))
     item["metadata"] = {"name": f"drawn-{number}"}
     item.pop("status", None)
-    path, usual = random.choice([leaf for leaf in leaves(item) if leaf[0] != ("kind",)])
+    # The API server takes any image, though no node could pull it, and so cannot say who is right about one.
+    path, usual = random.choice([leaf for leaf in leaves(item) if leaf[0] != ("kind",) and leaf[0][-1] != "image"])
     holder = item
     for key in path[:-1]:
         holder = holder[key]
