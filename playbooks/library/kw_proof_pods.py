@@ -24,7 +24,8 @@ def proof_pods(task: ProofPods) -> dict[str, Any]:
     until(lambda: _nodes_ready(task.kubelets), SECONDS)
     if items:
         listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
-        until(lambda: kubectl("apply", "--filename=-", stdin=listed), 60)
+        # To validate a List, kubectl has the API server build one OpenAPI document of all CRDs, and Calico's are huge.
+        until(lambda: kubectl("apply", "--validate=false", "--filename=-", stdin=listed), 60)
     pods = until(lambda: _system_pods_ready(task.images, set(task.kubelets)), SECONDS)
     log.append("every node is Ready, and every component runs its planned image")
     return {"pods": _with_peers(pods), "service": items and get(f"{SYSTEM}/services/{NAME}")["spec"]["clusterIP"]}

@@ -5,7 +5,7 @@ import pytest
 
 from playbooks.library import kw_proof_pods, kw_proof_traffic
 from playbooks.module_utils.kw_host import Failure
-from playbooks.module_utils.kw_inputs import ProofTraffic
+from playbooks.module_utils.kw_inputs import ProofPods, ProofTraffic
 
 
 def etcd_pod(name):
@@ -23,6 +23,15 @@ def test_only_the_clusters_own_etcd_is_judged(monkeypatch):
     pods.append(etcd_pod("etcd-cp-1"))
     with pytest.raises(Failure, match="etcd-cp-1 runs other/etcd"):
         kw_proof_pods._system_pods_ready({"etcd": "etcd:3.6"}, {"cp-1"})
+
+
+def test_the_pods_are_made_without_asking_for_the_schema_of_every_crd(monkeypatch):
+    kubectl = Mock()
+    monkeypatch.setattr(kw_proof_pods, "kubectl", kubectl)
+    monkeypatch.setattr(kw_proof_pods, "get", lambda _: {"items": [], "spec": {"clusterIP": "10.96.0.7"}})
+    kw_proof_pods.proof_pods(ProofPods({}, {}, {"cp-1": "pause"}, 8080))
+    (creation,) = (call for call in kubectl.call_args_list if "stdin" in call.kwargs)
+    assert "--validate=false" in creation.args
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 4, 5, 40])
