@@ -14,8 +14,10 @@ NODES = ("cp-1", "w-1")
 MIRRORED = f'quay.io: "{site.REGISTRY_URL}", '
 NOT_BUILT = ("apiServer", "goldmane", "whisker")
 EVIDENCE = """
-ip route; timeout 10 kubectl get pods,tigerastatus -A -o wide; timeout 10 kubectl get events -A | tail -n 70
-tail -n 40 /var/log/pods/{tigera-operator,calico-system}_*/*/*.log | cut -c -500
+ip route; free -m; top -bn1 | head -n 15; dmesg | tail -n 10
+timeout 10 kubectl get pods,tigerastatus -A -o wide; timeout 10 kubectl get events -A | tail -n 70
+tail -n 40 /var/log/pods/{tigera-operator_,calico-system_,kube-system_kube-apiserver}*/*/*.log | cut -c -500
+grep -hE 'panic|PANIC|FATAL|(ERROR|WARNING).* felix/' /var/log/pods/calico-system_*/*/*.log | tail -n 40 | cut -c -500
 journalctl --unit=kubelet --lines=20 --output=cat | cut -c -500
 """
 
