@@ -13,7 +13,8 @@ from bootstrap.model.pod_network import CNI_BIN
 from bootstrap.model.roster import Host
 from playbooks.module_utils.kw_operations import Operation
 
-CNI_PLUGIN = f"{CNI_BIN}/loopback"
+CNI_PLUGIN = f"{CNI_BIN}/bridge"
+"""Calico replaces `loopback` and others with its own builds, and leaves this one."""
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,8 @@ def every_step():
     add_document(edited, f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\ndata: {{a: '{TEMPLATE}'}}")
     files = f"[{{path: /etc/kubernetes/scheduler.yaml, content: '{TEMPLATE}'}}]"
     set_cluster(edited, f"files: {files}\nsysctls: {{vm.swappiness: 1}}\npackages: [jq]\nbackup: {{schedule: daily}}")
+    hardened = recorded("bare")
+    set_cluster(hardened, "hardening: cis\nvirtualIP: 10.77.0.200")
     plans = [
         recorded("mixed-bare").plan(),
         edited.plan(),
@@ -64,6 +66,7 @@ def every_step():
         planned(cluster, run=f"echo '{TEMPLATE}' \"$A\"", reboot="always"),
         plan_remove(change, Remove("cp-2")),
         plan_reset(change.spec, change.facts, change.roster),
+        hardened.plan(),
     ]
     yield from ((change, step) for plan in plans[:3] for step in rehearsal(plan.change, plan.steps))
     saved = backup_of(recorded("installed"))

@@ -37,7 +37,7 @@ async def draw(patch):
         page = await operator.on(HostsPage)
         await operator.fill(" ".join([*world.recording.hosts, "w-9"]))
         await operator.until(lambda: page.seen)
-        await operator.press("tab", "tab", "tab", "j", "j")
+        await operator.press("tab", "tab", "tab", "tab", "tab", "j", "j")
         await save(operator, "setup")
 
     world.recording = recorded("installed")

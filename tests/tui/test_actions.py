@@ -59,6 +59,7 @@ async def test_every_other_change_leads_to_its_plan(cluster):
             ("Restore", Form, "b.tar", goals.Restore(Path("b.tar"))),
             ("Verify a backup", Form, "b.tar", goals.VerifyBackup(Path("b.tar"))),
             ("Renew certificates", None, "", goals.RenewCertificates()),
+            ("Rotate the encryption key", None, "", goals.RotateKey()),
             ("Remove a node", Pick, "", goals.Remove("w-2")),
             ("Reset", None, "", goals.Reset()),
         ]:

@@ -161,6 +161,7 @@ async def test_markup_and_escape_codes_from_hosts_show_as_text(cluster, monkeypa
         goals.Backup(Path("a b.tar")),
         goals.Restore(Path("a b.tar")),
         goals.RenewCertificates(),
+        goals.RotateKey(),
     ],
 )
 def test_the_unattended_command_asks_the_cli_for_the_same_goal(goal, monkeypatch):

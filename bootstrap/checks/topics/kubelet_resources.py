@@ -78,7 +78,8 @@ def reservations_fit_the_host(change: Change) -> Iterator[Finding]:
 @check
 def new_thresholds_leave_the_disk_alone(change: Change) -> Iterator[Finding]:
     """A member whose free disk is below its new threshold evicts its pods at once, and admits no other."""
-    for host, now, config in starting_kubelets(change):
+    # An upgrade's hosts are held to the thresholds along with what it writes.
+    for host, now, config in () if change.upgrading else starting_kubelets(change):
         for signal, folder in (("nodefs.available", KUBELET), ("imagefs.available", image_store(host))):
             if now and (disk := host.facts.disks.get(folder)):
                 before, after = (_threshold(settings, signal, disk.size) for settings in (now, config))

@@ -71,7 +71,7 @@ KERNEL_OPTION = re.compile(
 # In containerd's folder, this may be a mount of its own.
 SNAPSHOTS = "io.containerd.snapshotter.v1.overlayfs"
 INOTIFY_ASKED = 8
-CNI_PLUGIN = "/opt/cni/bin/loopback"
+CNI_PLUGIN = "/opt/cni/bin/bridge"
 PACKAGES = ("kubeadm", "kubelet", "kubectl", "cri-tools", "kubernetes-cni")
 COMMANDS = {
     "addresses": ["ip", "-json", "address"],
