@@ -60,7 +60,7 @@ def test_the_install_goes_through_it(lab):
     assert len(holders(lab)) == 1
     assert "super-admin" not in lab.ssh("cp-1", "cat /etc/kubernetes/manifests/kubewright-kube-vip.yaml").stdout
     assert f"https://{ADDRESS}:6443" in lab.ssh("w-1", "cat /etc/kubernetes/kubelet.conf").stdout
-    assert "vxlan" in lab.ssh("cp-3", "cat /proc/modules").stdout
+    assert "vxlan" in lab.ssh("cp-3", "cat /etc/modules-load.d/kubewright-site.conf").stdout
     lab.edit(f"virtualIP: {ADDRESS}\n", "# virtualIP\n")
     assert ids(lab.json("apply", "--dry-run", *OFFLINE)) == ["virtual-ip-in-use"]
     lab.edit("# virtualIP\n", f"virtualIP: {ADDRESS}\n")
