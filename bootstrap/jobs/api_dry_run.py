@@ -40,10 +40,10 @@ def _try_pod_security(change: Change, connections: Connections) -> Iterator[Find
     exempt = pod_security.with_own_level(change.spec, live)
     yield from pod_security.add_ons_pass(change.spec, exempt)
     admission = next(file for file in change.spec.host_files if file.path == ADMISSION)
-    planes = change.roster.control_planes
-    if any(pending(change, host).changes(admission) or not readers(host, ADMISSION) for host in planes):
+    planes = {host: pending(change, host) for host in change.roster.control_planes}
+    if any(left.changes(admission) or not readers(host, ADMISSION) for host, left in planes.items()):
         names = sorted({item["metadata"]["name"] for item in live} - exempt)
-        before = filter(None, (pending(change, host).now.files.get(ADMISSION) for host in planes))
+        before = filter(None, (left.now.files.get(ADMISSION) for left in planes.values()))
         yield from pod_security.exemptions_stay((file.text or "" for file in before), names)
         tried = send_dry_run(connections, ready, list(map(pod_security.labelling, names)))
         yield from pod_security.running_pods_pass({**listed, **tried})

@@ -24,7 +24,7 @@ from bootstrap.model.roster import Host, Roster, Standing, make_roster
 from bootstrap.model.settings.difference import Difference, settings_difference
 from bootstrap.model.settings.diffs import named
 from bootstrap.model.settings.host_files import CERTIFICATES
-from bootstrap.model.virtual_ip import address_on
+from bootstrap.model.virtual_ip import address_among, address_on
 from bootstrap.probe.cluster import NodeFacts
 from bootstrap.probe.facts import Facts
 from bootstrap.probe.host import CA
@@ -60,7 +60,7 @@ def cluster_status(spec: Spec, facts: Facts, knowledge: Knowledge) -> Status:
         next_upgrade=_next_upgrade(roster, knowledge, facts.taken.date()),
         backup=backup,
         findings=(*facts.failures, *_notes(facts, roster, knowledge), *_backup_is_recent(spec, facts, roster, backup)),
-        virtual_ip=next(filter(None, map(address_on, roster.control_planes)), None),
+        virtual_ip=address_among(roster.control_planes),
         hardening=spec.cluster.hardening,
         encryption_keys=tuple(
             dict.fromkeys(key for host in roster.control_planes for key in host.facts.encryption_keys)

@@ -10,7 +10,7 @@ from bootstrap.core.documents import mapping_in
 from bootstrap.model.host_settings import MODULES, SYSCTLS
 from bootstrap.model.roster import Host, Roster
 from bootstrap.model.settings.patches import POOL_PATCH
-from bootstrap.model.virtual_ip import address_on
+from bootstrap.model.virtual_ip import address_among
 from bootstrap.probe.cluster import LABELS_AND_TAINTS
 from bootstrap.probe.facts import Facts
 from bootstrap.probe.host import FileFacts, SettingsFacts
@@ -57,7 +57,7 @@ def adopted_settings(roster: Roster, facts: Facts) -> AdoptedSettings:
         hosts[host.address] = _given(pool=pool and f"pool-{pools.index(pool) + 1}", **_labels_and_taints(host))
     pod = next(filter(None, (host.facts.static_pod(KUBE_VIP.stem) for host in members)), None)
     cluster = _given(
-        virtualIP=next(filter(None, map(address_on, members)), None),
+        virtualIP=address_among(members),
         versions=pod and {"kubeVipImage": pod.image},
         hardening=any(MODES in host.facts.state.listed for host in members) and "cis",
         sysctls=common,

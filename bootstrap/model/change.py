@@ -143,6 +143,11 @@ class Change:
     def kube_vip_image(self) -> str | None:
         return kube_vip_image(self.spec)
 
+    @property
+    def endpoint_image(self) -> str | None:
+        """Of the static pod that keeps the control plane's endpoint reachable, if there is one."""
+        return self.haproxy_image or self.kube_vip_image
+
     @cached_property
     def network(self) -> PodNetwork:
         return pod_network(self.spec, self.facts.cluster, self.roster.members)

@@ -18,9 +18,7 @@ def servers_in_use(change: Change) -> set[str]:
     mirrors = change.spec.cluster.mirrors.registries
     releases = map(change.images, change.supplies.tags)
     named = [name for images in releases for name in (*images.control_plane, *images.every_node)]
-    registries = _registries(
-        [*named, *change.workload_images, change.haproxy_image or change.kube_vip_image or ""]
-    ) | pod_registries(change)
+    registries = _registries([*named, *change.workload_images, change.endpoint_image or ""]) | pod_registries(change)
     return set(map(server_of, [*registries, *mirrors, *mirrors.values()]))
 
 

@@ -1,5 +1,6 @@
 """The address that kube-vip holds for the API, as the file wants it and as the hosts have it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from ipaddress import ip_address
 
@@ -14,6 +15,11 @@ def address_on(host: Host) -> str | None:
         return None
     variables = pod.manifest["spec"]["containers"][0].get("env") or ()
     return next((str(variable.get("value")) for variable in variables if variable.get("name") == "address"), None)
+
+
+def address_among(hosts: Iterable[Host]) -> str | None:
+    """That of the first host that has one."""
+    return next(filter(None, map(address_on, hosts)), None)
 
 
 def interface_for(host: Host, address: str) -> str | None:
@@ -34,6 +40,6 @@ def is_new(change: Change) -> bool:
 
 def as_on_the_hosts(change: Change) -> Change:
     """For a plan that starts and stops no kube-vip: a new `virtualIP` in the file waits for `apply`."""
-    held = next(filter(None, map(address_on, change.roster.control_planes)), None)
+    held = address_among(change.roster.control_planes)
     cluster = change.spec.cluster.model_copy(update={"virtual_ip": held})
     return replace(change, spec=replace(change.spec, declared_cluster=cluster))

@@ -110,12 +110,7 @@ def _systemd_cgroup(change: Change, host: Host) -> bool:
 def _wanted(change: Change, host: Host, version: Version) -> Wanted:
     cluster = change.spec.cluster
     images = change.images(version if version in change.supplies.tags else change.version)
-    pulled = (
-        *images.control_plane,
-        *images.every_node,
-        *change.workload_images,
-        change.haproxy_image or change.kube_vip_image,
-    )
+    pulled = (*images.control_plane, *images.every_node, *change.workload_images, change.endpoint_image)
     logins = logins_in_use(change, host)
     pins = not change.supplies.online and can_pin(host)
     return Wanted(

@@ -36,16 +36,18 @@ def start_kube_vip(change: Change, hosts: Sequence[Host], *, restored: bool = Fa
     before = {host: None if host.joins else host.facts.files.get(str(KUBE_VIP)) for host in tasks}
     begun = {host for host in tasks if restored or Operation.VIRTUAL_IP in host.facts.state.begun}
     due = [host for host in tasks if before[host] != tasks[host].manifest or host in begun]
-    in_turn = [host for host in due if before[host] and not (restored or is_new(change))]
-    for batch in ([host for host in due if host not in in_turn], *([host] for host in in_turn)):
-        alone = batch and batch[0] in in_turn
-        yield from step(
-            f"virtual-ip-{batch[0].name}" if alone else "virtual-ip",
-            f"Replace kube-vip on {batch[0].name}" if alone else f"Start kube-vip, and wait for the API at {address}",
-            batch,
-            lambda host: VirtualIpPlay(tasks[host]),
-            lambda host: [describe_file(RuntimeFile(str(KUBE_VIP), tasks[host].manifest or ""), before[host])],
-        )
+    in_turn = [] if restored or is_new(change) else [host for host in due if before[host]]
+    together = [host for host in due if host not in in_turn]
+
+    def play(host: Host) -> VirtualIpPlay:
+        return VirtualIpPlay(tasks[host])
+
+    def changes(host: Host) -> list[str]:
+        return [describe_file(RuntimeFile(str(KUBE_VIP), tasks[host].manifest or ""), before[host])]
+
+    yield from step("virtual-ip", f"Start kube-vip, and wait for the API at {address}", together, play, changes)
+    for host in in_turn:
+        yield from step(f"virtual-ip-{host.name}", f"Replace kube-vip on {host.name}", [host], play, changes)
 
 
 def stop_kube_vip(change: Change, hosts: Sequence[Host]) -> Iterator[Step]:

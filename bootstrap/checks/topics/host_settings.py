@@ -13,6 +13,7 @@ from bootstrap.core.findings import Finding, finding
 from bootstrap.knowledge import behaviours
 from bootstrap.model.affected_hosts import in_cluster
 from bootstrap.model.change import Change
+from bootstrap.model.encryption import config_in_force
 from bootstrap.model.host_settings import pending, readers
 from bootstrap.model.settings.difference import difference
 from bootstrap.model.settings.patches import POOL_PATCH, patches_folder
@@ -75,8 +76,7 @@ def leaving_files_are_not_in_use(change: Change) -> Iterator[Finding]:
 def stored_secrets_keep_their_keys(change: Change) -> Iterator[Finding]:
     """The file on the host is a secret, so its keys are not read. The API server starts well without them."""
     for host in change.roster.members:
-        pod = host.facts.static_pod("kube-apiserver")
-        if not pod or not (flag := dict(pod.flags).get("encryption-provider-config")):
+        if not (flag := config_in_force(host)):
             continue
         left = pending(change, host)
         for path in (*left.leaving, *(file.path for file in left.files if left.changes(file))):
