@@ -1,18 +1,21 @@
 """Holds the verdict of `apply --dry-run --rehearse` against what really happens: `python -m tests.bench.promise`.
 
 Each change is judged alone. A blocked one is then run alone, with its blockers waived. Green ones are run a few at a
-time, and halved after a failure until one is left. Every result is saved at once, so the same command goes on.
+time, and halved after a failure until one is left. Most of that is waiting, so several clusters share the work. Every
+result is saved at once, so the same command goes on.
 """
 
 import argparse
 import json
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from random import Random
 
 from tests.bench.promise_changes import SHARES, Change, draw
-from tests.bench.promise_lab import Cluster
+from tests.bench.promise_lab import VERSION, Cluster
 from tests.e2e.driver import ids
 from tests.lab import control
 from tests.lab.home import HOME, note
@@ -28,28 +31,32 @@ def is_false_blocker(change):
     return change.verdict == "blocked" and change.runs is True
 
 
-def work(cluster, changes):
-    """Yields after each result."""
-    for group in SHARES:
+def batches(changes):
+    """Those that are left, the slowest kinds first. The hosts' states cannot be staged together."""
+    for group in reversed(SHARES):
         left = [change for change in changes if change.group == group and change.runs is None]
-        for change in (change for change in left if not change.verdict):
-            report = cluster.judge(change)
-            blockers = [item for item in report["findings"] if item["severity"] == "blocker"]
-            assert report["ok"] or blockers, report
-            change.verdict, change.blockers = "blocked" if blockers else report["verdict"], ids(report)
-            change.said = blockers[0]["message"] if blockers else ", ".join(report["unproven"])
-            yield f"{change}: {change.verdict} {change.blockers or ''} {change.said}"
-        for change in (change for change in left if change.verdict == "blocked"):
-            cause, change.how = cluster.run([change], change.blockers), "waived"
-            if cause is None:
-                cause, change.how = cluster.give_to_program(change), "given to the program"
-            change.runs, change.cause = not cause, cause
-            yield f"{change}, {change.how}: {cause or 'it runs'}"
-        # What the verdict left unproven is the likeliest to fail.
-        green = sorted((change for change in left if change.verdict != "blocked"), key=lambda change: change.verdict)
         size = 1 if group == "host" else TOGETHER
-        for start in range(0, len(green), size):
-            yield from _run_together(cluster, green[start : start + size])
+        yield from (left[start : start + size] for start in range(0, len(left), size))
+
+
+def work(cluster, batch):
+    """Yields after each result."""
+    for change in (change for change in batch if not change.verdict):
+        report = cluster.judge(change)
+        blockers = [item for item in report["findings"] if item["severity"] == "blocker"]
+        assert report["ok"] or blockers, report
+        change.verdict, change.blockers = "blocked" if blockers else report["verdict"], ids(report)
+        change.said = blockers[0]["message"] if blockers else ", ".join(report["unproven"])
+        yield f"{change}: {change.verdict} {change.blockers or ''} {change.said}"
+    for change in (change for change in batch if change.verdict == "blocked"):
+        cause, change.how = cluster.run([change], change.blockers), "waived"
+        if cause is None:
+            cause, change.how = cluster.give_to_program(change), "given to the program"
+        change.runs, change.cause = not cause, cause
+        yield f"{change}, {change.how}: {cause or 'it runs'}"
+    # What the verdict left unproven is the likeliest to fail.
+    if green := sorted((change for change in batch if change.verdict != "blocked"), key=lambda change: change.verdict):
+        yield from _run_together(cluster, green)
 
 
 def _run_together(cluster, changes):
@@ -86,21 +93,32 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--changes", type=int, default=60)
+    parser.add_argument("--clusters", type=int, default=3)
     parser.add_argument("--minutes", type=float, default=float("inf"), help="begin nothing new after this time")
     parser.add_argument("--results", type=Path, help="the file that is gone on from; by default one for each seed")
     given, began = parser.parse_args(), time.monotonic()
     path = given.results or HOME / f"promise-{given.seed}-{given.changes}.json"
     changes = [Change(**saved) for saved in json.loads(path.read_text())] if path.exists() else []
-    try:
-        if not changes or any(change.runs is None for change in changes):
-            cluster = Cluster()
-            changes = changes or draw(Random(given.seed), cluster.options(), given.changes)
-            for result in work(cluster, changes):
-                path.with_suffix(".new").write_text(json.dumps(list(map(asdict, changes)), indent=1))
-                path.with_suffix(".new").replace(path)
+    saving = threading.Lock()
+
+    def take_batches(cluster):
+        while left:
+            for result in work(cluster, left.pop(0)):
+                with saving:
+                    path.with_suffix(".new").write_text(json.dumps(list(map(asdict, changes)), indent=1))
+                    path.with_suffix(".new").replace(path)
                 note(f"{time.monotonic() - began:4.0f} s  {result}")
                 if time.monotonic() - began > 60 * given.minutes:
-                    break
+                    return
+
+    try:
+        if not changes or any(change.runs is None for change in changes):
+            control.up(0, 0, VERSION)
+            clusters = [Cluster() for _ in range(given.clusters)]
+            changes = changes or draw(Random(given.seed), clusters[0].options(), given.changes)
+            left = list(batches(changes))
+            with ThreadPoolExecutor(len(clusters)) as pool:
+                list(pool.map(take_batches, clusters))
     finally:
         control.down()
         print(*table(changes), f"\nSeed {given.seed}. The results are in {path}.", sep="\n")

@@ -1,5 +1,6 @@
-"""A cluster of one node, on which changes are judged and then really made."""
+"""A cluster of one node, on which changes are judged and then really made. One lab holds several."""
 
+import itertools
 import json
 import shlex
 import subprocess
@@ -12,8 +13,11 @@ from tests.bench.promise_changes import GENERATORS, SECTIONS, Options
 from tests.e2e.driver import Lab, ids
 from tests.e2e.merging import merged
 from tests.lab import control
+from tests.lab.container import Container
+from tests.lab.home import LIVE, write
 
-VERSION, NODE = "1.33.4", "cp-1"
+VERSION = "1.33.4"
+NUMBERS = itertools.count(1)
 RUN_SECONDS = 180
 """A run that takes longer has failed. A sound one takes about a third of that."""
 KUBELET_FILES = "/var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env"
@@ -26,28 +30,32 @@ def inside(program):
 
 class Cluster:
     def __init__(self):
-        self._bundle = control.bundle(VERSION)
-        self._install()
-
-    def _install(self):
-        self.lab = Lab(control.up(1, 0, VERSION, bundler=lambda: self._bundle).parent)
-        self._base, self._at_base = self.lab.config.read_text(), True
+        """The site must be up, with its bundle."""
+        self._node = f"cp-{next(NUMBERS)}"
+        Container(self._node).create("containerd")
+        self.lab = Lab(LIVE / f"operator-{self._node}")
+        self._base, self._at_base = control.config_text([self._node], [], VERSION, control.bundle_path(VERSION)), True
+        write(self.lab.config, self._base)
         self.lab.change("apply")
 
     def _shell(self, script, **options):
-        return self.lab.ssh(NODE, script, **options)
+        return self.lab.ssh(self._node, script, **options)
+
+    def _kubectl(self, *arguments, **options):
+        return self.lab.kubectl(*arguments, on=self._node, **options)
 
     def options(self):
         programs = {name: f"{inside(name)} {name}" for name in SECTIONS} | {"kubelet": "kubelet"}
         helps = {name: self._shell(f"{start} --help 2>&1", check=False).stdout for name, start in programs.items()}
-        kubelet = json.loads(self.lab.kubectl("get", "--raw", f"/api/v1/nodes/{NODE}/proxy/configz").stdout)
+        kubelet = json.loads(self._kubectl("get", "--raw", f"/api/v1/nodes/{self._node}/proxy/configz").stdout)
         configs = {"kubelet": kubelet["kubeletconfig"], "kube-proxy": self._proxy_config()}
         commands = (["create", *words.split(), "--dry-run=client", "-ojson"] for words in GENERATORS)
-        objects = [json.loads(self.lab.kubectl(*command).stdout) for command in commands]
+        objects = [json.loads(self._kubectl(*command).stdout) for command in commands]
         return Options(helps, configs, objects, self._shell("ls /var/lib/kubelet/*_state").stdout.split())
 
     def _proxy_config(self):
-        return yaml.safe_load(self.lab.get("configmap", "-nkube-system", "kube-proxy")["data"]["config.conf"])
+        stored = self.lab.get("configmap", "-nkube-system", "kube-proxy", on=self._node)
+        return yaml.safe_load(stored["data"]["config.conf"])
 
     @contextmanager
     def _with(self, changes):
@@ -91,12 +99,13 @@ class Cluster:
                 return {"ok": False, "findings": [], "error": f"it had not ended after {RUN_SECONDS} s"}
 
     def _back_to_base(self):
-        """With a new lab, if nothing else will do."""
+        """With a new node, if nothing else will do."""
         if not self._at_base:
             self.lab.config.write_text(self._base)
             self._shell("systemctl is-active kubelet || systemctl restart kubelet", check=False)
             if not self._apply()["ok"]:
-                self._install()
+                Container(self._node).destroy()
+                self.__init__()
             self._at_base = True
 
     def give_to_program(self, change):
@@ -108,7 +117,7 @@ class Cluster:
         return "" if done.returncode == 0 else (done.stdout + done.stderr).strip()[-400:] or "it failed"
 
     def _to_api(self, change):
-        return self.lab.kubectl("apply", "--server-side", "-f-", input=json.dumps(change.document), check=False)
+        return self._kubectl("apply", "--server-side", "-f-", input=json.dumps(change.document), check=False)
 
     def _to_proxy(self, change):
         config = merged(dump(self._proxy_config()), dump(change.document))

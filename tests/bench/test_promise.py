@@ -3,7 +3,7 @@
 from itertools import islice
 from random import Random
 
-from tests.bench.promise import table, work
+from tests.bench.promise import batches, table, work
 from tests.bench.promise_changes import SECTIONS, Change, Options, draw, flags_in
 
 HELP = """
@@ -52,7 +52,7 @@ class Cluster:
 
 def test_wrong_verdicts_are_found_by_halving_also_after_a_stop():
     changes = [Change("kubelet", "kubelet", "a", value, {}) for value in range(12)]
-    while list(islice(work(Cluster(), changes), 5)):
+    while list(islice((result for batch in batches(changes) for result in work(Cluster(), batch)), 5)):
         pass
     lines = list(table(changes))
     assert lines[-3:] == [
