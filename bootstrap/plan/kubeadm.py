@@ -64,7 +64,8 @@ def upgrade(change: Change, host: Host, version: Version, *, first: bool) -> Kub
         argv += patches_flags(folder, version) or [f"--patches={folder}"] * bool(folder)
         argv += [f"--ignore-preflight-errors={','.join(ignored)}"] * bool(ignored)
     operation = Operation.UPGRADE if host.control_plane else Operation.KUBELET_CONFIG.of(version)
-    return Kubeadm(argv, operation, config, also_begins=[Operation.PROOF], keep_kubelet_for=version.tag)
+    runtime = host.endpoint if host.control_plane else None
+    return Kubeadm(argv, operation, config, [Operation.PROOF], keep_kubelet_for=version.tag, runtime=runtime)
 
 
 def patches_flags(folder: str | None, version: Version) -> list[str]:

@@ -18,6 +18,7 @@ from ..module_utils.kw_kube import MANIFESTS, ask, own_server
 from ..module_utils.kw_module import serve
 from ..module_utils.kw_operations import Entry, Operation
 from ..module_utils.kw_phase import run_phases
+from ..module_utils.kw_static_pods import without_waits
 
 LABEL = kw_rollback.CONTROL_PLANE
 STEADY_SECONDS = 8
@@ -28,6 +29,11 @@ PATIENCE_SECONDS = 240
 
 
 def reconfigure(task: ControlPlane) -> None:
+    with without_waits(task.running.runtime):
+        _reconfigure(task)
+
+
+def _reconfigure(task: ControlPlane) -> None:
     runtime, version = task.running.runtime, task.running.version
     paths = [MANIFESTS / f"{manifest.name}.yaml" for manifest in task.manifests]
     if issued := task.certificates:

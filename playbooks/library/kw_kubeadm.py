@@ -13,6 +13,7 @@ from ..module_utils.kw_contract import FailureCode, HostState, TaskFailure
 from ..module_utils.kw_host import HOME, PATH, RUN, attempt, log, read, remove, run, set_hosts_line, unit, write
 from ..module_utils.kw_inputs import Kubeadm
 from ..module_utils.kw_module import serve
+from ..module_utils.kw_static_pods import without_waits
 
 UNIT = "kubewright-kubeadm"
 CONFIG = RUN / "kubeadm.yaml"
@@ -49,7 +50,9 @@ def kubeadm(task: Kubeadm) -> None:
             kw_state.begin(state, task.operation, *task.also_begins)
         kw_state.finish(state, task.operation)
         kw_state.save(state, FINISHED)
-        if not (error := _run(task.argv, task.config)):
+        with without_waits(task.runtime):
+            error = _run(task.argv, task.config)
+        if not error:
             return
         if REFUSED in error:
             with kw_state.editing() as state:

@@ -16,6 +16,7 @@ class Container(NamedTuple):
     namespace: str
     running: bool
     created: int
+    pod_uid: str = ""
 
 
 class Cri:
@@ -66,6 +67,7 @@ class Cri:
                 namespace=message.mapping(8).get("io.kubernetes.pod.namespace", ""),
                 running=message.number(6) == RUNNING,
                 created=message.number(7),
+                pod_uid=message.mapping(8).get("io.kubernetes.pod.uid", ""),
             )
             for message in self._call("RuntimeService/ListContainers").messages(1)
         ]

@@ -85,6 +85,24 @@ class UploadedFile(Data, Generic[S]):
 @dataclass(frozen=True)
 class Upload(Data, Generic[S]):
     files: Sequence[UploadedFile[S]]
+    temporary: bool = False
+    """They need not survive a power cut, and the host's state does not change."""
+    registries: Optional[Mapping[str, str]] = None
+    """Their certificates, by ADDRESS:PORT. The files are fetched from there, and nothing has been sent."""
+
+
+@dataclass(frozen=True)
+class RegistryFolder(Data):
+    folder: str
+
+
+@dataclass(frozen=True)
+class Registry(Data, Generic[S]):
+    program: str
+    server: str
+    certificate: str
+    key: str
+    blobs: Sequence[UploadedFile[S]]
 
 
 @dataclass(frozen=True)
@@ -130,6 +148,8 @@ class Kubeadm(Data):
     hosts_line: Optional[str] = None
     keep_kubelet_for: Optional[str] = None
     """The label under which the kubelet's files are kept for a rollback."""
+    runtime: Optional[str] = None
+    """The CRI endpoint, where kubeadm replaces static pods."""
 
 
 @dataclass(frozen=True)

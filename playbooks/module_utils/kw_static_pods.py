@@ -1,0 +1,116 @@
+"""Ends the kubelet's idle waits while a static pod is replaced. No manifest is touched, so every rollback stays.
+
+- A new pod that finds the old one running is tried again only after 10 to 15 s, or once its mirror pod changes.
+- Before it starts a new etcd, the kubelet deletes the mirror pod, through an API server that waits 34 s for etcd.
+- An API server that is told to stop closes its port, and then waits for its watches until it is killed 30 s later.
+"""
+
+from __future__ import annotations
+
+import json
+import socket
+import threading
+import time
+from contextlib import contextmanager, suppress
+from typing import Iterator, NamedTuple, Sequence
+from urllib.parse import urlsplit
+
+from .kw_cri import Container, Cri
+from .kw_host import Failure, log, read
+from .kw_kube import MANIFESTS, as_admin, exchange, flag, own_server
+from .kw_pods import COMPONENTS, present
+
+API_SERVER = "kube-apiserver"
+RETRY_SECONDS = 16
+"""By then the kubelet has tried the new pod again."""
+REQUEST_SECONDS = 5
+"""For the requests that an API server had taken before it closed its port."""
+
+
+class Replacement(NamedTuple):
+    old: Container
+    since: float
+
+
+@contextmanager
+def without_waits(runtime: str | None) -> Iterator[None]:
+    """Whatever goes wrong in here only leaves a wait as long as it was."""
+    over = threading.Event()
+
+    def watch(pods: StaticPods) -> None:
+        while not over.is_set():
+            with suppress(Failure, OSError):
+                pods.look(time.monotonic())
+            over.wait(0.4)
+
+    if runtime:
+        threading.Thread(target=watch, args=(StaticPods(runtime),), daemon=True).start()
+    try:
+        yield
+    finally:
+        over.set()
+
+
+class StaticPods:
+    def __init__(self, runtime: str) -> None:
+        self._runtime = runtime
+        self._manifests = {name: read(MANIFESTS / f"{name}.yaml") for name in present()}
+        self._newest: dict[str, Container] = {}
+        self._replaced: dict[str, Replacement] = {}
+        self._closed_since: float | None = None
+        self._stopped_for: Replacement | None = None
+
+    def look(self, now: float) -> None:
+        # Listed first, so that none of them belongs to a manifest that has not been read yet.
+        containers = Cri(self._runtime).system(COMPONENTS)
+        for name, before in self._manifests.items():
+            self._manifests[name] = text = read(MANIFESTS / f"{name}.yaml")
+            if text != before and name in self._newest:
+                self._replaced[name] = Replacement(self._newest[name], now)
+        self._newest.update((container.name, container) for container in containers)
+        for name, replacement in list(self._replaced.items()):
+            self._help(name, replacement, containers, now)
+
+    def _help(self, name: str, replacement: Replacement, containers: Sequence[Container], now: float) -> None:
+        old = replacement.old
+        if any(container.running and container.pod_uid == old.pod_uid for container in containers):
+            if name == API_SERVER and self._closed_for(now) > REQUEST_SECONDS:
+                self._stop_api_server("it had closed its port, and only waited for watches")
+        elif name == "etcd" and self._newest[name].pod_uid == old.pod_uid and not _has_other_etcd():
+            if now - replacement.since > RETRY_SECONDS and self._stopped_for is not replacement:
+                self._stopped_for = replacement
+                self._stop_api_server("it had no etcd, and the kubelet waited for its answer")
+        elif not _touch_mirror_pod(old):
+            del self._replaced[name]
+
+    def _closed_for(self, now: float) -> float:
+        server = urlsplit(own_server())
+        try:
+            socket.create_connection((server.hostname, server.port or 443), 1).close()
+            self._closed_since = None
+        except ConnectionRefusedError:
+            self._closed_since = self._closed_since or now
+        return now - (self._closed_since or now)
+
+    def _stop_api_server(self, reason: str) -> None:
+        Cri(self._runtime).stop(self._newest[API_SERVER].id, 0)
+        self._closed_since = None
+        log.append(f"stopped {API_SERVER}: {reason}")
+
+
+def _has_other_etcd() -> bool:
+    return "," in (flag(API_SERVER, "etcd-servers") or "")
+
+
+def _touch_mirror_pod(old: Container) -> bool:
+    """False once it is the new pod's."""
+    url, tls = f"{own_server()}/api/v1/namespaces/{old.namespace}/pods/{old.pod}", as_admin()
+    status, text = exchange(url, tls=tls, timeout=1)
+    if status != 200:
+        return True
+    metadata = json.loads(text)["metadata"]
+    if metadata.get("annotations", {}).get("kubernetes.io/config.hash") != old.pod_uid:
+        return False
+    touched = {"uid": metadata["uid"], "annotations": {"kubewright/replaced": str(time.time())}}
+    exchange(url, {"metadata": touched}, tls=tls, timeout=1, method="PATCH")
+    return True

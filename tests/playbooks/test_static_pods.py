@@ -1,0 +1,94 @@
+"""When the kubelet's waits are ended. The runtime's and the API server's answers are written."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from playbooks.module_utils import kw_static_pods
+from playbooks.module_utils.kw_cri import Container
+from playbooks.module_utils.kw_pods import COMPONENTS
+
+
+class Node:
+    def __init__(self, folder, monkeypatch):
+        self.folder, self.stopped, self.touched = folder, [], []
+        self.port_is_open, self.servers = True, "https://127.0.0.1:2379"
+        self.containers = {name: Container(f"{name}-1", name, name, "", True, 0, f"old-{name}") for name in COMPONENTS}
+        for name in COMPONENTS:
+            (folder / f"{name}.yaml").write_text("old")
+        runtime = SimpleNamespace(
+            system=lambda _: list(self.containers.values()), stop=lambda id, _: self.stopped.append((self.now, id))
+        )
+        for name, value in {
+            "MANIFESTS": folder,
+            "present": lambda: COMPONENTS,
+            "Cri": lambda _: runtime,
+            "flag": lambda *_: self.servers,
+            "own_server": lambda: "https://127.0.0.1:6443",
+            "socket": SimpleNamespace(create_connection=self._connect),
+            "_touch_mirror_pod": lambda old: not self.touched.append((self.now, old.name)),
+        }.items():
+            monkeypatch.setattr(kw_static_pods, name, value)
+        self.pods, self.now = kw_static_pods.StaticPods("cri"), 0
+        self.wait(1)
+
+    def _connect(self, *_):
+        if not self.port_is_open:
+            raise ConnectionRefusedError
+        return SimpleNamespace(close=lambda: None)
+
+    def wait(self, seconds):
+        for _ in range(seconds):
+            self.now += 1
+            self.pods.look(self.now)
+
+    def replace(self, name):
+        (self.folder / f"{name}.yaml").write_text("new")
+        self.wait(1)
+
+
+@pytest.fixture
+def node(tmp_path, monkeypatch):
+    return Node(tmp_path, monkeypatch)
+
+
+def test_a_component_that_fails_by_itself_is_left_alone(node):
+    del node.containers["etcd"]
+    node.port_is_open = False
+    node.wait(60)
+    assert (node.stopped, node.touched) == ([], [])
+
+
+def test_a_mirror_pod_is_touched_only_once_the_old_pod_has_ended(node):
+    node.replace("kube-scheduler")
+    node.wait(3)
+    del node.containers["kube-scheduler"]
+    node.wait(1)
+    assert (node.stopped, node.touched) == ([], [(6, "kube-scheduler")])
+
+
+def test_the_api_server_is_stopped_once_if_the_kubelet_cannot_start_the_new_etcd(node):
+    node.replace("etcd")
+    del node.containers["etcd"]
+    node.wait(60)
+    assert node.stopped == [(19, "kube-apiserver-1")]
+
+
+@pytest.mark.parametrize("reason", ["another etcd", "the new etcd starts", "the old etcd runs"])
+def test_an_api_server_that_has_an_etcd_is_not_stopped(node, reason):
+    node.replace("etcd")
+    old = node.containers.pop("etcd")
+    if reason == "another etcd":
+        node.servers += ",https://192.0.2.2:2379"
+    else:
+        node.containers["etcd"] = old._replace(pod_uid="new") if "new" in reason else old
+    node.wait(60)
+    assert node.stopped == []
+
+
+def test_an_old_api_server_serves_for_as_long_as_it_likes_and_then_finishes_its_requests(node):
+    node.replace("kube-apiserver")
+    node.wait(20)
+    node.port_is_open = False
+    node.wait(7)
+    assert node.stopped == [(29, "kube-apiserver-1")]
