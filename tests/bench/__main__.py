@@ -6,7 +6,7 @@ import sys
 from tests.lab.home import unavailable
 
 WITHOUT_LAB = ("config_limits", "scan", "advise", "bundle", "plan", "tui")
-WITH_LAB = ("cluster", "availability", "hosts")
+WITH_LAB = ("cluster", "availability", "nodes", "hosts")
 
 print("| Work | Measured | Target | Met |\n|---|---|---|---|")
 for name in sys.argv[1:] or (*WITHOUT_LAB, *WITH_LAB):

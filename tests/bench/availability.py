@@ -1,16 +1,29 @@
-"""What clients see while three control planes and two workers go up one minor."""
+"""What clients see while three control planes and their workers go up one minor, and what that costs the controller."""
 
 import base64
 import itertools
 import re
 import time
+from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
+from tests.bench.cluster import NEW, OLD, timed
+from tests.bench.hosts import controller_seconds
 from tests.e2e.driver import Lab, eventually
-from tests.lab import control
-from tests.lab.home import note
+from tests.lab import control, site
+from tests.lab.home import note, sh
 
 WORKERS = ("w-1", "w-2")
+COUNTERS = """
+table inet cost {
+    chain sent {
+        type filter hook output priority 0
+        tcp dport 22 counter comment "traffic"
+        tcp dport 22 ip daddr > 10.77.0.20 counter comment "to workers"
+    }
+}
+"""
 
 
 def start_client(lab, node, kind, target):
@@ -37,7 +50,7 @@ def under_load(lab):
         lab.ssh(node, "cat > /var/admin.pem", input=b"".join(map(base64.b64decode, admin)).decode())
         start_client(lab, node, "api", node)
     began = time.time()
-    lab.change("upgrade", "--to", "1.34.3")
+    cost = cost_of(lab, "upgrade", "--to", NEW)
     ended = time.time()
     served, written = (
         answers(lab, "cp-1", "service", began),
@@ -49,7 +62,7 @@ def under_load(lab):
     successes = ([began, *sorted(at for at, _, ok in written[node] if ok and at > began), ended] for node in WORKERS)
     gap = max(after - before for times in successes for before, after in itertools.pairwise(times))
     failed, lost = sum(not ok for *_, ok in served), len(acknowledged - stored)
-    return [
+    return cost, [
         (
             f"Failed requests to a Service, over an upgrade of {ended - began:.0f} s",
             f"{failed} of {len(served)}",
@@ -61,10 +74,34 @@ def under_load(lab):
     ]
 
 
-def measure():
+def cost_of(lab, *command):
+    """To the controller. The traffic is all that it sends over SSH."""
+    nft = ("ip", "netns", "exec", site.NAMESPACE, "nft")
+    sh(*nft, "--file", "-", input=COUNTERS)
+    before = controller_seconds()
+    cost = {"whole time": timed(lab.change, *command), "CPU time": controller_seconds() - before}
+    counted = re.findall(r'bytes (\d+) comment "(.+)"', sh(*nft, "list", "table", "inet", "cost"))
+    sh(*nft, "delete", "table", "inet", "cost")
+    cost |= {name: int(count) / 1e6 for count, name in counted}
+    note(f"{command[0]}: {cost}")
+    return cost
+
+
+@cache
+def run(workers):
+    """After the canary all other workers are drained at once, but for one that keeps the Service's pods."""
     try:
-        lab = Lab(control.up(3, 2, "1.33.4", bundler=lambda: control.bundle("1.33.4", "1.34.3")).parent)
-        lab.change("apply")
-        return under_load(lab)
+        lab = Lab(control.up(3, workers, OLD, bundler=lambda: control.bundle(OLD, NEW, workers=workers)).parent, True)
+        lab.edit("name: lab\n", f"name: lab\nupgrade: {{maxUnavailable: {max(1, workers - 2)}}}\n")
+        install = cost_of(lab, "apply")
+        for node in ("cp-1", "cp-2", "cp-3"):
+            # Fewer than the drains that each then takes at once.
+            lab.ssh(node, "echo MaxSessions 3 > /etc/ssh/sshd_config.d/few.conf; systemctl reload ssh")
+        upgrade, rows = under_load(lab)
+        return SimpleNamespace(costs={"Install": install, "Upgrade": upgrade}, under_load=rows)
     finally:
         control.down()
+
+
+def measure():
+    return run(len(WORKERS)).under_load

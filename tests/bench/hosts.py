@@ -8,7 +8,7 @@ from tests.bench.cluster import timed
 from tests.e2e.driver import Lab
 from tests.lab import control, nodes, site
 
-LIMIT = 4
+LIMIT = 3
 
 
 def dry_run(lab, template, count):
@@ -31,8 +31,9 @@ def measure():
         addresses = [host.address for host in nodes.existing()]
         site.serve("relay", 2200, sys.executable, "-P", Path(__file__).with_name("relay.py"), *addresses)
         template = lab.config.read_text()
-        (few, _), (many, own) = dry_run(lab, template, 10), dry_run(lab, template, 100)
+        (few, few_own), (many, own) = dry_run(lab, template, 10), dry_run(lab, template, 100)
     finally:
         control.down()
-    measured = f"{many:.1f} s: {many / few:.1f} × {few:.1f} s; the controller computes for {own:.1f} s"
-    return [("Probe and plan, 100 hosts at 50 ms", measured, f"{LIMIT} × that for 10", many <= LIMIT * few)]
+    measured = f"the controller's own {own:.1f} s: {own / few_own:.1f} × {few_own:.1f} s"
+    measured += f"; in all {many:.1f} s: {many / few:.1f} × {few:.1f} s"
+    return [("Probe and plan, 100 hosts at 50 ms", measured, f"its own: {LIMIT} × that for 10", own <= LIMIT * few_own)]

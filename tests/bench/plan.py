@@ -19,7 +19,7 @@ from tests.facts import workloads as written
 from tests.facts.recording import Recording, recorded
 
 NODES, PODS_A_NODE, REPLICAS = 1000, 30, 10
-ROUNDS, LIMIT, MEMORY_MB = 3, 12, 300
+ROUNDS, LIMIT, MEMORY_MB, SECONDS = 3, 12, 300, 5
 TARGET = "1.34.3"
 
 
@@ -130,6 +130,7 @@ def measure() -> list[tuple[str, str, str, bool]]:
         work = f"Checks and plan, 1,000 nodes and 30,000 pods{named}"
         rows += [
             _growth(work, tenth[0], whole[0]),
+            (f"{work}: time", f"{whole[0]:.1f} s", f"at most {SECONDS} s", whole[0] <= SECONDS),
             (f"{work}: peak memory", f"{whole[1]} MB", f"at most {MEMORY_MB} MB", whole[1] <= MEMORY_MB),
         ]
     return [*rows, _growth("Drain simulation, 1,000 nodes and 30,000 pods", tenth[2], whole[2])]

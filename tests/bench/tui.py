@@ -19,7 +19,7 @@ from tests.facts.recording import recorded
 from tests.tui.driving import opened
 from tests.tui.world import World
 
-NODES, FINDINGS, LOG_LINES = 200, 1_000, 100_000
+NODES, FINDINGS, LOG_LINES = 1_000, 1_000, 100_000
 LIMIT_MS = 100
 HOSTS = [f"node-{number:03}" for number in range(NODES)]
 _real_plan = Session.plan
@@ -59,14 +59,14 @@ async def _measure(world):
     with patch.object(Session, "execute", lambda _, *arguments: world.execute(spec, *arguments)):
         async with opened((200, 50)) as operator:
             await operator.dashboard()
-            yield f"{NODES} nodes, moving", await _median(operator, moves)
+            yield f"{NODES:,} nodes, moving", await _median(operator, moves)
             await operator.plan(Upgrade("1.34.3"))
             yield f"{FINDINGS:,} findings, moving", await _median(operator, moves)
             await operator.press("slash")
             yield f"{FINDINGS:,} findings, filtering", await _median(operator, [*"number1", *["backspace"] * 7])
             await operator.press("escape")
             run = await operator.start(lambda run: len(run.log_view.lines) > LOG_LINES)
-            yield f"a run on {NODES} hosts, moving", await _median(operator, ["down", "right", "up"] * 7)
+            yield f"a run on {NODES:,} hosts, moving", await _median(operator, ["down", "right", "up"] * 7)
             await operator.press("f", "tab")
             assert run.log_view.has_focus and len(run.log_view.lines) > LOG_LINES
             yield f"a log of {LOG_LINES:,} lines, paging", await _median(operator, ["pageup"] * 15 + ["home", "end"])

@@ -142,13 +142,13 @@ def bundle_path(*versions, stock_etcd=False):
     return BUNDLES / f"k8s-{'-'.join(versions)}{'-stock-etcd' * stock_etcd}.tar"
 
 
-def bundle(*versions, stock_etcd=False):
+def bundle(*versions, stock_etcd=False, workers=0):
     """Have the product bundle these versions from the site's mirror and registry."""
     if not site.is_up():
         down()
         site.up()
         try:
-            return bundle(*versions, stock_etcd=stock_etcd)
+            return bundle(*versions, stock_etcd=stock_etcd, workers=workers)
         finally:
             down()
     versions = [version.removeprefix("v") for version in versions]
@@ -157,7 +157,7 @@ def bundle(*versions, stock_etcd=False):
     path = bundle_path(*versions, stock_etcd=stock_etcd)
     BUNDLES.mkdir(exist_ok=True)
     # Several control planes, so that the bundle serves a lab of any shape.
-    write(LIVE / "bundle.yaml", config_text(["cp-1", "cp-2", "cp-3"], [], versions[0], stock_etcd=stock_etcd))
+    write(LIVE / "bundle.yaml", config_text(*names(3, workers), versions[0], stock_etcd=stock_etcd))
     create = ["kubewright", "bundle", "create", "-f", LIVE / "bundle.yaml", "--out", path]
     words = site.command(*create, *(f"--version={version}" for version in versions))
     subprocess.run(words, env=site.environment(), stdout=sys.stderr.fileno(), check=True)
