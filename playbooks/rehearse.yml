@@ -9,12 +9,7 @@
       block:
         # Ansible's own temporary files go in the folder too, so that a killed run leaves none.
         - name: Send the programs
-          ansible.builtin.copy:
-            src: "{{ item.source.path }}"
-            dest: "{{ item.path }}"
-            mode: "0700"
-            decrypt: false
-          loop: "{{ step.upload.files }}"
+          kw_upload: "{{ step.upload }}"
           environment:
             TMPDIR: "{{ step.rehearsal_folder.folder }}/inbox"
           vars:

@@ -18,10 +18,13 @@ from bootstrap.knowledge.base import ImageTags
 from bootstrap.knowledge.runtimes import DEFAULTS
 
 KUBERNETES_BINARIES = ("kubeadm", "kubelet", "kubectl")
-TOOLS = ("age", "cni-plugins", "containerd", "containerd-static", "crictl", "etcd", "helm", "runc")
+TOOLS = ("age", "cni-plugins", "containerd", "containerd-static", "crictl", "etcd", "helm", "registry", "runc")
 PACKAGE_DEPENDENCIES = ("cri-tools", "kubernetes-cni")
 AGE = "1.2.1"
 HELM = "4.2.0"
+REGISTRY = "3.1.1"
+MANY_HOSTS = 10
+"""From this many on, the controller spares itself what it would do for each."""
 OWN_ARCH = ARCHITECTURES.get(platform.machine(), "amd64")
 """The controller's, which renders charts."""
 
@@ -137,6 +140,15 @@ def helm(spec: Spec, arch: str) -> Artifact:
 def age(arch: str) -> Artifact:
     """For the control planes' own backups."""
     return Artifact("age", AGE, arch)
+
+
+def registry(arch: str) -> Artifact:
+    """The `distribution` project's, from which many hosts fetch their files."""
+    return Artifact("registry", REGISTRY, arch)
+
+
+def has_many_hosts(spec: Spec) -> bool:
+    return bool(spec.declared_cluster) and len(spec.nodes) >= MANY_HOSTS
 
 
 def chart_file(chart: Chart) -> Artifact:

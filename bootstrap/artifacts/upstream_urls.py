@@ -19,6 +19,7 @@ _GITHUB_RELEASES = {
     ),
     "crictl": ("kubernetes-sigs/cri-tools", "crictl-v{version}-linux-{arch}.tar.gz", "{asset}.sha256"),
     "etcd": ("etcd-io/etcd", "etcd-v{version}-linux-{arch}.tar.gz", "SHA256SUMS"),
+    "registry": ("distribution/distribution", "registry_{version}_linux_{arch}.tar.gz", "{asset}.sha256"),
     "runc": ("opencontainers/runc", "runc.{arch}", "runc.sha256sum"),
 }
 # Upstream publishes no checksum of these. A mirror may, for a build of its own.

@@ -1,6 +1,6 @@
 """`apply` and `upgrade`: choose the versions, read what only these need, then check and plan."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -9,7 +9,7 @@ from pathlib import Path
 from bootstrap.artifacts.addon_images import addon_images_at_hand
 from bootstrap.artifacts.bundle.contents import etcd_patches
 from bootstrap.artifacts.charts import with_charts_rendered
-from bootstrap.artifacts.needs import with_tools_at_hand
+from bootstrap.artifacts.needs import Needs, has_many_hosts, registry, with_tools_at_hand
 from bootstrap.artifacts.registries import registry_credentials
 from bootstrap.artifacts.source import Source
 from bootstrap.config.recipients import recipients_of
@@ -31,7 +31,7 @@ from bootstrap.model.host.packages import package_files
 from bootstrap.model.host_settings import questions
 from bootstrap.model.port_checks import ports_to_check, webhook_targets
 from bootstrap.model.registry_redirects import redirects_to_check
-from bootstrap.model.roster import make_roster
+from bootstrap.model.roster import Roster, make_roster
 from bootstrap.model.runtime_upgrade import drains_nodes
 from bootstrap.plan.binaries import is_installed
 from bootstrap.plan.goals import Apply, Goal, Upgrade
@@ -87,6 +87,8 @@ def change_for(
     tags = {release: source.image_tags(release) for release in (version, *hops)}
     supplies = supplies_for(spec, source.kind == "online", tags)
     supplies = replace(supplies, addon_images=addon_images_at_hand(spec, source), recipients=recipients_of(spec))
+    if has_many_hosts(spec):
+        supplies = replace(supplies, registry=frozenset(_registry_architectures(roster, source)))
     if source.kind == "bundle":
         patches = etcd_patches(spec, source.knowledge, hops, list(ARCHITECTURES.values())).images
         static = any(tool.name == "containerd-static" for tool in source.tools())
@@ -94,6 +96,12 @@ def change_for(
         supplies = replace(supplies, etcd_patches=held, static_containerd=static)
     reboot = goal.reboot if isinstance(goal, Upgrade) else None
     return Change(spec, facts, roster, source.knowledge, supplies, version, hops, workers, reboot)
+
+
+def _registry_architectures(roster: Roster, source: Source) -> Iterator[str]:
+    for program in {registry(host.facts.arch) for host in roster.hosts if host.control_plane}:
+        if source.holds(program) or (source.kind == "online" and not source.check(Needs.of([program]))):
+            yield program.arch
 
 
 def supplies_for(spec: Spec, online: bool, tags: Mapping[Version, ImageTags]) -> Supplies:

@@ -68,7 +68,7 @@ def rehearse(
     def collect(host: str, result: Report) -> None:
         reports.setdefault(host, []).extend(result.get("reports", ()))
 
-    trial = Plan(plan.goal, steps[0].title, steps=steps)
+    trial = Plan(plan.goal, steps[-1].title, steps=steps)
     run = Run(change.spec, trial, change.roster, connections, source, lock, lambda: (), listen, stop, collect)
     return verdict(plan, reports, run.execute())
 

@@ -47,6 +47,8 @@ class Supplies:
     """Either is False with a bundle that lacks it. Such a bundle stays usable, with a finding."""
     recipients: tuple[str, ...] = ()
     """The public keys to which backups are encrypted."""
+    registry: frozenset[str] = frozenset()
+    """The architectures for which the `distribution` registry can be had, if there are hosts enough to need it."""
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from bootstrap.plan.pool_kubelets import pool_kubelets
 from bootstrap.plan.prepare import prepare, tool_files
 from bootstrap.plan.proof import prove
 from bootstrap.plan.reconfigure import kubeadm_file, reconfigure, reconfigure_upgraded
+from bootstrap.plan.registry import with_registry
 from bootstrap.plan.runtime_upgrade import runtime_files, upgrade_runtimes
 from bootstrap.plan.stage import stage, validations
 from bootstrap.plan.steps import Step
@@ -26,6 +27,7 @@ from bootstrap.plan.upgrade import upgrade_hop
 from playbooks.module_utils.kw_operations import Operation
 
 HARMLESS = (
+    "registry",
     "stage",
     "prepare-members",
     "images-members",
@@ -42,7 +44,7 @@ HARMLESS = (
 
 
 def converge(change: Change) -> list[Step]:
-    steps = list(_changes(change))
+    steps = with_registry(change, list(_changes(change)))
     hosts = in_cluster(change)
     unproven = any(Operation.PROOF in host.facts.state.begun for host in hosts)
     if unproven or any(step.id.partition(".")[0] not in HARMLESS for step in steps):

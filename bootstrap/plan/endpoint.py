@@ -4,11 +4,13 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from bootstrap.artifacts.needs import MANY_HOSTS
 from bootstrap.config.dump import dump
 from bootstrap.core.text import with_port
 from bootstrap.model.change import Change
 from bootstrap.model.host.etc_hosts import hosts_files
 from bootstrap.model.roster import Host, Standing
+from bootstrap.model.upgrade_progress import resumes
 from bootstrap.plan.edits import HEADER, Edits
 from bootstrap.plan.plays import EndpointPlay, HaproxyPlay
 from bootstrap.plan.runtimes.wanted import RuntimeFile
@@ -73,11 +75,16 @@ def point_endpoint(
 
 
 def rotation(change: Change, out: Host | None, id: str) -> Iterator[Step]:
-    """Every other server is put back, so a run that died between two of these steps is corrected by the next."""
+    """Every other server is put back, so a run that died between two of these steps is corrected by the next.
+
+    Many workers are not told. Their health checks find a server gone a few seconds later, and their kubelets try again.
+    """
     commands = [f"set server api/{host.name} state ready" for host in change.roster.control_planes if host is not out]
     if out:
         commands += [f"set server api/{out.name} state maint", f"shutdown sessions server api/{out.name}"]
     workers = [host for host in change.roster.members if MANIFEST in host.facts.files]
+    if len(workers) >= MANY_HOSTS and (out or not resumes(change)):
+        workers = []
     title = f"Take the API server of {out.name} out of rotation" if out else "Put every API server back in rotation"
     if len(change.roster.control_planes) > 1:
         yield from step(id, title, workers, lambda _: HaproxyPlay(Haproxy(SOCKET, commands)))

@@ -43,7 +43,8 @@ def load_images(change: Change, hosts: Sequence[Host], version: Version, id: str
             for path, archive in archives.items()
         }
         unpin = {name: [*_ctr(host), "images", "label", name, f"{PINNED}="] for name in _old(change, host, version)}
-        return ImagesPlay(Images(host.endpoint, images, commands, unpin=unpin or None), upload(archives), validate)
+        task = Images[Image | str](host.endpoint, images, commands, unpin=unpin or None)
+        return ImagesPlay(task, upload(archives, temporary=True), validate)
 
     def details(host: Host) -> list[str]:
         added = [f"{'pull' if pulls(change, host) else 'load'} {name}" for name in lacking[host]]

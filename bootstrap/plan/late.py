@@ -34,6 +34,12 @@ class StepContext(Protocol):
     def encryption_keys(self, host: Host) -> Mapping[str, str]:
         """This control plane's secrets, by name."""
 
+    def key_pair(self, host: Host) -> tuple[str, str]:
+        """A new certificate for this host's address, and its key."""
+
+    def registries(self, servers: Mapping[Host, str]) -> Mapping[str, str]:
+        """The certificates of those that have started, by ADDRESS:PORT."""
+
 
 @dataclass(frozen=True)
 class Late(Generic[T]):

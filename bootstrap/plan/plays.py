@@ -39,6 +39,8 @@ from playbooks.module_utils.kw_inputs import (
     ProofPods,
     ProofTraffic,
     Reboot,
+    Registry,
+    RegistryFolder,
     RehearsalFolder,
     Rehearse,
     ReplaceRuntime,
@@ -60,9 +62,9 @@ from playbooks.module_utils.kw_inputs import (
 Source = Artifact | ImageArchive | LocalFile
 
 
-def upload(files: Mapping[str, Source]) -> Upload[Source]:
+def upload(files: Mapping[str, Source], *, temporary: bool = False) -> Upload[Source]:
     """`files` is by the path on the host."""
-    return Upload([UploadedFile(source, path) for path, source in files.items()])
+    return Upload([UploadedFile(source, path) for path, source in files.items()], temporary)
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,13 @@ class Play(Data):
 
     def variables(self) -> dict[str, Any]:
         return {name: value for name, value in encode(self).items() if value is not None}
+
+
+@dataclass(frozen=True)
+class RegistryPlay(Play):
+    registry_folder: RegistryFolder
+    upload: Upload[Source]
+    registry: Late[Registry[Source]]
 
 
 @dataclass(frozen=True)

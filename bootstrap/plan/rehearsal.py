@@ -12,6 +12,7 @@ from bootstrap.model.change import Change
 from bootstrap.model.roster import Host, Standing
 from bootstrap.plan import binaries
 from bootstrap.plan.plays import RehearsePlay, upload
+from bootstrap.plan.registry import with_registry
 from bootstrap.plan.rehearsal_control_planes import control_planes, main_host
 from bootstrap.plan.rehearsal_nodes import kube_proxy, kubelets
 from bootstrap.plan.rehearsal_scope import Scope
@@ -29,7 +30,8 @@ def rehearsal(change: Change, steps: Sequence[Step]) -> Iterator[Step]:
     scope, hosts = Scope(change, steps), [host for host in change.roster.hosts if host.standing is not Standing.FOREIGN]
     main = main_host(scope)
     title = f"Rehearse {subject(change)}"
-    return step("rehearse", title, hosts, lambda host: _play(scope, host, main, with_proxy=host is (main or hosts[0])))
+    trial = step("rehearse", title, hosts, lambda host: _play(scope, host, main, with_proxy=host is (main or hosts[0])))
+    yield from with_registry(change, list(trial))
 
 
 def subject(change: Change) -> str:
@@ -53,7 +55,7 @@ def verification(backup: OpenedBackup, host: Host) -> Step:
     tools = uploads.add("etcd-tools", etcd_tools(images["etcd"], host.facts.arch))
     disk, memory = 1000 * MIB + 3 * part.size, 768 * MIB + 3 * part.size
     rehearse = Rehearse(FOLDER, [], [], memory, 1800, tools, task, addresses=_usable(_bound_by(pods.values())))
-    play = RehearsePlay(RehearsalFolder(FOLDER, disk, memory), upload(uploads.files), rehearse)
+    play = RehearsePlay(RehearsalFolder(FOLDER, disk, memory), upload(uploads.files, temporary=True), rehearse)
     return single_step(
         "verify", "Start its etcd and API server in a sandbox, and read every object", host.address, play
     )
@@ -77,7 +79,7 @@ def _play(scope: Scope, host: Host, main: Host | None, *, with_proxy: bool) -> R
     seconds = 60 * (len(nodes) + bool(proxy)) + 900 * len(planes)
     addresses = _addresses(scope.change, host, [plane.config for plane in planes]) if planes else []
     rehearse = Rehearse(FOLDER, nodes, planes, memory, seconds, tools, proxy=proxy, addresses=addresses)
-    return RehearsePlay(RehearsalFolder(FOLDER, disk, memory), upload(uploads.files), rehearse)
+    return RehearsePlay(RehearsalFolder(FOLDER, disk, memory), upload(uploads.files, temporary=True), rehearse)
 
 
 def _addresses(change: Change, host: Host, configs: Sequence[str]) -> list[str]:

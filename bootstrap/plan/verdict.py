@@ -11,7 +11,7 @@ from bootstrap.plan.goals import Apply, Upgrade
 from bootstrap.plan.steps import Plan
 
 NAMES_SHOWN = 5
-TRIED_STEPS = ("stage", "objects", "proof")
+TRIED_STEPS = ("registry", "stage", "objects", "proof")
 """They only send files, write to the API, or test the result."""
 _LEFT_OPEN = {
     "api-write-untried": "some writes to the API",

@@ -16,20 +16,22 @@ from bootstrap.core.api import ApiError, list_all
 from bootstrap.core.text import with_port
 from bootstrap.model.backup import LocalFile
 from bootstrap.model.roster import Host, Roster
-from bootstrap.plan.late import Delegate, ImageArchive, Late, Shared
+from bootstrap.plan.late import Delegate, ImageArchive, Late, Shared, SharedMapping
 from bootstrap.plan.plays import RollPlay
 from bootstrap.plan.steps import Step, leaves
 from bootstrap.probe.api import SshApi
 from bootstrap.probe.cluster import NodeFacts, parse_node
 from bootstrap.probe.host import CA
 from bootstrap.probe.parse import parse_certificate
+from bootstrap.probe.ssh.connection import ConnectionLost
 from bootstrap.probe.ssh.pool import Connections
+from bootstrap.run.certificates import self_signed
+from bootstrap.run.playbook import SESSIONS
 from playbooks.module_utils import kw_keys
+from playbooks.module_utils.kw_blobs import CERTIFICATE
 from playbooks.module_utils.kw_contract import encode
 
 PATIENCE_SECONDS = 120
-SESSIONS = 10
-"""sshd's default MaxSessions."""
 
 
 class NotReady(Exception):
@@ -57,6 +59,7 @@ class Binding:
         self._names = [host.name for host in roster.hosts if host.address in step.variables]
         self._files: dict[Artifact | ImageArchive, CachedFile] = {}
         self._keys: list[str] = []
+        self._registries: SharedMapping | None = None
 
     def variables(self) -> dict[str, Any]:
         wanted = list({leaf for leaf in leaves(self._step.variables) if isinstance(leaf, Artifact | ImageArchive)})
@@ -73,6 +76,20 @@ class Binding:
         keys = kw_keys.parse(self._connections[host.address].run(["cat", str(kw_keys.CONFIG)]).stdout.decode())
         self._keys += keys.values()
         return keys
+
+    def key_pair(self, host: Host) -> tuple[str, str]:
+        certificate, key = self_signed(host.ip or "")
+        self._keys.append(key)
+        return certificate, key
+
+    def registries(self, servers: Mapping[Host, str]) -> Mapping[str, str]:
+        if self._registries is None:
+            self._registries = SharedMapping()
+            for host, server in servers.items():
+                with suppress(ConnectionLost):
+                    if pem := self._connections[host.address].run(["cat", str(CERTIFICATE)]).stdout.decode():
+                        self._registries[server] = pem
+        return self._registries
 
     @cached_property
     def token(self) -> str:

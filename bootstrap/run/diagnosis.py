@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bootstrap.artifacts.pull_errors import pull_failure
-from bootstrap.plan.plays import BackupPlay, ImagesPlay, ProofPlay, StagePlay
+from bootstrap.plan.plays import BackupPlay, ImagesPlay, ProofPlay, RegistryPlay, StagePlay
 from bootstrap.plan.steps import Plan, Step
 from bootstrap.run.events import Failed
 from playbooks.module_utils.kw_contract import FailureCode, HostState, TaskOutcome
@@ -34,6 +34,7 @@ FIXES = {
     FailureCode.NOT_BACK: "look at the host's console, and wait until it answers over SSH",
 }
 PLAYBOOK_STATES = {
+    RegistryPlay.playbook(): "Nothing was changed",
     StagePlay.playbook(): "Only staged files were added",
     ImagesPlay.playbook(): "Only images were added",
     BackupPlay.playbook(): "The backup changed nothing",

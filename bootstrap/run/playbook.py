@@ -22,6 +22,8 @@ from bootstrap.probe.ssh.inventory import AnsibleAccess
 
 PLAYBOOKS = Path(str(files("playbooks")))
 PLAYS = {play.playbook(): play for play in Play.__subclasses__()}
+SESSIONS = 10
+"""sshd's default MaxSessions."""
 
 
 @dataclass(frozen=True)
@@ -166,6 +168,9 @@ class Playbooks:
             for address, alias in self.aliases.items()
             if address in variables or alias in delegates
         }
+        # Beyond sshd's MaxSessions, OpenSSH logs in anew for each task, and MaxStartups may turn that login away.
+        for alias in hosts.keys() & delegates if len(variables) > SESSIONS else ():
+            hosts[alias]["ansible_ssh_retries"] = 5
         shared: dict[str, Shared] = {}
         steps = {self.aliases[address]: {"step": _referring(given, shared)} for address, given in variables.items()}
         groups = {"all": {"hosts": hosts}, "targets": {"hosts": steps, "vars": shared}}

@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from ..module_utils.kw_host import LOCK, attempt, change, lock_holder, read, require, run, spare_disk
+from ..module_utils import kw_lock_folder
+from ..module_utils.kw_host import require, spare_disk
 from ..module_utils.kw_inputs import RehearsalFolder
 from ..module_utils.kw_module import serve
 from ..module_utils.kw_sandbox import KEEPER, SANDBOX, spare_memory
 
 
 def rehearsal_folder(task: RehearsalFolder) -> None:
-    attempt("systemctl", "stop", KEEPER)
-    run("rm", "-rf", "--one-file-system", task.folder)
+    kw_lock_folder.discard(Path(task.folder), KEEPER)
     if task.disk:
         _check_room(Path(task.folder).parent, task.disk, task.memory)
         _open(Path(task.folder))
@@ -29,15 +29,9 @@ def _check_room(parent: Path, disk: int, memory: int) -> None:
 
 
 def _open(folder: Path) -> None:
-    """The unit comes first, so that the folder is at no moment without it."""
-    require(lock_holder(), "this host's lock is not held")
-    watch = ("tail", f"--pid={read(LOCK).split()[0]}", "--follow", "/dev/null")
-    # When the lock goes, systemd does not wait for the sandbox, which may still be writing.
-    script = f"systemctl kill --signal=KILL {SANDBOX}; until rm -rf --one-file-system {folder}; do sleep 1; done"
-    removal = f"--property=ExecStopPost=/bin/sh -c '{script}'"
-    change("systemd-run", f"--unit={KEEPER}", "--description=Kubewright's rehearsal", "--collect", removal, *watch)
+    kw_lock_folder.make(folder, KEEPER, SANDBOX)
     # Files arrive in `inbox` as the SSH user, who may look nowhere else.
-    for path, mode in ((folder, 0o711), (folder / "inbox", 0o1733), (folder / "work", 0o700)):
+    for path, mode in ((folder / "inbox", 0o1733), (folder / "work", 0o700)):
         path.mkdir(mode=0o700)
         path.chmod(mode)
 

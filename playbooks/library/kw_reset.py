@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..module_utils import kw_keys, kw_proxy, kw_state
+from ..module_utils import kw_blobs, kw_keys, kw_proxy, kw_state
 from ..module_utils.kw_cri import Cri
 from ..module_utils.kw_host import (
     HOME,
@@ -86,7 +86,7 @@ def _undo(state: dict[str, Any], runtime: str, joined: bool) -> None:
         # Each may be a mount point. kubeadm has emptied the kubelet's, unless a pod's volume is still mounted in it.
         attempt("rm", "-rf", "--one-file-system", "/var/log/pods", "/var/log/containers")
         attempt("rmdir", "/var/lib/kubelet")
-    for leftover in (*FOLDERS, kw_keys.CONFIG, RUN, HOME):
+    for leftover in (*FOLDERS, kw_blobs.FOLDER, kw_keys.CONFIG, RUN, HOME):
         remove(Path(leftover))
 
 

@@ -21,7 +21,8 @@ def wait_node(task: WaitNode) -> None:
 
 
 def _system_pods_run(task: WaitNode) -> None:
-    for pod in get("/api/v1/namespaces/kube-system/pods")["items"]:
+    selectors = (f"fieldSelector=spec.nodeName%3D{task.node}", "labelSelector=k8s-app%3Dkube-dns")
+    for pod in (pod for chosen in selectors for pod in get(f"/api/v1/namespaces/kube-system/pods?{chosen}")["items"]):
         metadata, node = pod["metadata"], pod["spec"].get("nodeName")
         daemon_sets = {owner["name"] for owner in metadata.get("ownerReferences", []) if owner["kind"] == "DaemonSet"}
         here = node == task.node and daemon_sets - set(task.ignored_daemon_sets)

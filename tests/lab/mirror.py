@@ -2,9 +2,11 @@
 
 import gzip
 import hashlib
+import shutil
 from functools import partial
+from pathlib import Path
 
-from bootstrap.artifacts.needs import AGE, HELM
+from bootstrap.artifacts.needs import AGE, HELM, REGISTRY
 from bootstrap.core.versions import Version
 from tests.knowledge.mirror import UPSTREAM, lay_out
 from tests.lab import calico, images, parts, programs, site
@@ -88,6 +90,10 @@ def _publish_tools():
     name = f"age-v{AGE}-linux-amd64.tar.gz"
     program = parts.debs("trixie", "age") / "usr/bin/age"
     _offer(_asset("FiloSottile/age", AGE, name), lambda: _tgz("age", [program]), f"{name}.sha256")
+
+    name = f"registry_{REGISTRY}_linux_amd64.tar.gz"
+    packed = partial(gzip.compress, images.tarred({"registry": Path(shutil.which("docker-registry"))}), 1, mtime=0)
+    _offer(_asset("distribution/distribution", REGISTRY, name), packed, f"{name}.sha256", named=False)
 
     for etcd in (images.ETCD, *programs.etcd_versions()):
         name = f"etcd-v{etcd}-linux-amd64"

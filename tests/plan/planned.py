@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from bootstrap.core.findings import Severity, finding
 from bootstrap.core.versions import Version
 from bootstrap.model.backup import LocalFile, OpenedBackup
+from bootstrap.plan.late import SharedMapping
 from bootstrap.probe.host import STATE
 from tests.facts.recording import recorded
 from tests.facts.running import certificate, running, three_control_planes
@@ -98,4 +99,6 @@ def step_context(change):
         certificate_key="1f" * 32,
         ca_hash=f"sha256:{'0' * 64}",
         control_plane=change.roster.hosts[0],
+        key_pair=lambda host: ("certificate", "key"),
+        registries=lambda servers: SharedMapping.fromkeys(servers.values(), "certificate"),
     )

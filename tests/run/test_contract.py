@@ -34,6 +34,7 @@ from tests.checks.host_edits import add_document, set_cluster
 from tests.checks.settings_samples import args, say
 from tests.facts.recording import recorded
 from tests.facts.running import certificate
+from tests.plan import test_many_hosts as many_hosts
 from tests.plan.planned import backup_of, balanced, lost_control_plane, note, step_context
 from tests.plan.test_maintain import planned
 from tests.run.stand_ins import Bundle
@@ -68,6 +69,8 @@ def every_step():
         plan_reset(change.spec, change.facts, change.roster),
         hardened.plan(),
     ]
+    many = many_hosts.upgrade()
+    yield from ((many.change, step) for step in many.steps[:2])
     yield from ((change, step) for plan in plans[:3] for step in rehearsal(plan.change, plan.steps))
     saved = backup_of(recorded("installed"))
     bare = plan_bare_restore(with_bare_control_planes(lost_control_plane().change(), saved), saved)
@@ -145,8 +148,8 @@ def test_every_field_of_a_play_reaches_its_module_unchanged(passed, playbook):
     text = (PLAYBOOKS / f"{playbook}.yml").read_text()
     assert set(re.findall(r"step\.(\w+)", text)) == {field.name for field in fields(PLAYS[playbook])}
     for given in json.loads(json.dumps(variables)):
-        # The proof's traffic is added to, and the rehearsal sends its files with Ansible's `copy`.
-        for name in given.keys() - {"delegate", "proof_traffic", *["upload"] * (playbook == "rehearse")}:
+        # The proof's traffic is added to.
+        for name in given.keys() - {"delegate", "proof_traffic"}:
             assert [f"kw_{name}", given[name]] in tasks
 
 

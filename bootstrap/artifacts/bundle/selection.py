@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bootstrap.artifacts.addon_images import AddonImages, addon_images
 from bootstrap.artifacts.bundle.contents import contents, etcd_patches
 from bootstrap.artifacts.bundle.manifest import Request
-from bootstrap.artifacts.needs import Artifact, Image, Needs
+from bootstrap.artifacts.needs import Artifact, Image, Needs, has_many_hosts, registry
 from bootstrap.artifacts.parallel import run_all
 from bootstrap.config.spec import Spec
 from bootstrap.core.findings import Blocked, Finding, finding
@@ -51,6 +51,7 @@ def select(spec: Spec, knowledge: Knowledge, request: Request, tags: Mapping[Ver
     needs, addons = contents(spec, request, tags), addon_images(spec)
     crictl = Needs.of([artifact for artifact in needs.files if artifact.name == "crictl"])
     optional = crictl | (etcd_patches(spec, knowledge, tags, request.architectures) - needs)
+    optional |= Needs.of([registry(arch) for arch in request.architectures if has_many_hosts(spec)])
     named = Needs.of(addons.for_architectures(request.architectures)) - needs - optional
     return Selection(needs - crictl, optional, named, addons)
 
@@ -61,5 +62,8 @@ def _not_at_site(need: Artifact | Image) -> Finding:
     if need.name == "crictl":
         fix = "add it to the mirror, unless every host has crictl or dockershim"
         return finding("bundle-without-crictl", message, fix)
+    if need.name == "registry":
+        fix = "add it to the mirror; else the controller sends every file to every host itself"
+        return finding("bundle-without-registry", message, fix)
     fix = "add it to the mirror, if the bundle is for an upgrade of a cluster whose etcd is older than that"
     return finding("bundle-without-etcd-patch", message, fix)

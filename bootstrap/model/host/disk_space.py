@@ -51,3 +51,10 @@ def writes(change: Change, host: Host) -> Counter[str]:
         sizes_by_folder[STATE] += 2 * facts.etcd.size
         sizes_by_folder[STAGING] += ETCD_TOOLS
     return sizes_by_folder
+
+
+def has_room_for(change: Change, host: Host, size: int) -> bool:
+    """For a program and its data in /var/lib, beside all else that the run writes, and short of any eviction."""
+    if not (disk := host.facts.disks.get(STATE)):
+        return False
+    return disk.executable and disk.writable and disk.free - writes(change, host).total() - disk.size * 0.15 > size
