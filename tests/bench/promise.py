@@ -20,7 +20,8 @@ from tests.e2e.driver import ids
 from tests.lab import control
 from tests.lab.home import HOME, note
 
-TOGETHER = 8
+TOGETHER = {"host": 1, "add-on": 2, "control plane": 5, "kubelet": 6, "kube-proxy": 5}
+"""In the order of the work. The hosts' states cannot be staged together, and an unknown kind takes minutes."""
 
 
 def is_false_green(change):
@@ -32,10 +33,9 @@ def is_false_blocker(change):
 
 
 def batches(changes):
-    """Those that are left, the slowest kinds first. The hosts' states cannot be staged together."""
-    for group in reversed(SHARES):
+    """Those that are left."""
+    for group, size in TOGETHER.items():
         left = [change for change in changes if change.group == group and change.runs is None]
-        size = 1 if group == "host" else TOGETHER
         yield from (left[start : start + size] for start in range(0, len(left), size))
 
 
@@ -93,7 +93,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--changes", type=int, default=60)
-    parser.add_argument("--clusters", type=int, default=3)
+    parser.add_argument("--clusters", type=int, default=4)
     parser.add_argument("--minutes", type=float, default=float("inf"), help="begin nothing new after this time")
     parser.add_argument("--results", type=Path, help="the file that is gone on from; by default one for each seed")
     given, began = parser.parse_args(), time.monotonic()

@@ -23,9 +23,11 @@ RUN_SECONDS = 180
 KUBELET_FILES = "/var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env"
 
 
-def inside(program):
-    """The start of a command in a running program's container, whose pid is then $pid."""
-    return f"pid=$(pgrep -xo {program[:15]}); nsenter --target $pid --mount"
+INSIDE = "nsenter --target $pid --mount"
+
+
+def pid_of(program):
+    return f"pid=$(pgrep -xo {program[:15]})"
 
 
 class Cluster:
@@ -45,7 +47,7 @@ class Cluster:
         return self.lab.kubectl(*arguments, on=self._node, **options)
 
     def options(self):
-        programs = {name: f"{inside(name)} {name}" for name in SECTIONS} | {"kubelet": "kubelet"}
+        programs = {name: f"{pid_of(name)}; {INSIDE} {name}" for name in SECTIONS} | {"kubelet": "kubelet"}
         helps = {name: self._shell(f"{start} --help 2>&1", check=False).stdout for name, start in programs.items()}
         kubelet = json.loads(self._kubectl("get", "--raw", f"/api/v1/nodes/{self._node}/proxy/configz").stdout)
         configs = {"kubelet": kubelet["kubeletconfig"], "kube-proxy": self._proxy_config()}
@@ -121,19 +123,20 @@ class Cluster:
 
     def _to_proxy(self, change):
         config = merged(dump(self._proxy_config()), dump(change.document))
-        script = f"{inside('kube-proxy')} true; cat > /proc/$pid/root/drawn.yaml; {inside('kube-proxy')} kube-proxy"
+        script = f"{pid_of('kube-proxy')}; cat > /proc/$pid/root/drawn.yaml; {INSIDE} kube-proxy"
         return self._shell(f"{script} --config=/drawn.yaml --write-config-to=/dev/null", input=config, check=False)
 
     def _to_component(self, change):
         """A second copy beside the first, which has taken its flags if it gets as far as the port."""
         flag = shlex.quote(f"{change.setting}={change.value}")
-        script = f"""{inside(change.program)} true; mapfile -d '' words < /proc/$pid/cmdline
-            said=$(timeout 15 nsenter --target $pid --mount "${{words[@]}}" {flag} 2>&1); status=$?
+        script = f"""{pid_of(change.program)}; mapfile -d '' words < /proc/$pid/cmdline
+            said=$(timeout 15 {INSIDE} "${{words[@]}}" {flag} 2>&1); status=$?
             [ $status = 124 ] || grep -q 'address already in use' <<< "$said" ||
                 {{ grep -m2 -iE '^error|invalid|fatal|unknown' <<< "$said"; false; }}"""
         return self._shell(script, check=False)
 
     def _to_kubelet(self, change):
+        """It must stay up, and open the port on which kubeadm asks for its health."""
         config = self._shell("cat /var/lib/kubelet/config.yaml").stdout
         edit = "cat > /var/lib/kubelet/config.yaml"
         if change.setting.startswith("--"):
@@ -143,7 +146,8 @@ class Cluster:
             config = merged(config, dump(change.document))
         script = f"""tar -cPf /var/kubelet.tar {KUBELET_FILES}; {edit}; systemctl restart kubelet
             pid=$(systemctl show --property=MainPID --value kubelet)
-            [ $pid != 0 ] && ! timeout 10 tail --pid=$pid -f /dev/null; status=$?
+            [ $pid != 0 ] && ! timeout 10 tail --pid=$pid -f /dev/null &&
+                : > /dev/tcp/127.0.0.1/10248; status=$?
             [ $status = 0 ] || journalctl --unit=kubelet --lines=200 --output=cat | grep -E '^[EF][0-9]' | tail -1
             tar -xPf /var/kubelet.tar; rm -f /etc/default/kubelet; systemctl restart kubelet; sleep 3; exit $status"""
         return self._shell(script, input=config, check=False)
