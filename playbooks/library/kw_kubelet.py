@@ -65,17 +65,23 @@ def _restart(health: str | None) -> None:
     change("systemctl", "daemon-reload")
     change("systemctl", "restart", "kubelet")
     seen: dict[str, float] = {}
+    # systemd goes on counting if the kubelet before was waiting to be started again.
+    before = _restarts()
 
     def steady() -> bool:
         pid = unit("kubelet", ["MainPID"])["MainPID"]
         if pid != "0":
             seen.setdefault(pid, time.monotonic())
-        if int(unit("kubelet", ["NRestarts"])["NRestarts"]) >= CRASHES:
+        if _restarts() - before >= CRASHES:
             return False
         require(pid in seen and time.monotonic() - seen[pid] > STEADY_SECONDS, "the kubelet does not stay up")
         return not health or bool(fetch(health))
 
     require(until(steady, START_SECONDS), "the kubelet keeps exiting")
+
+
+def _restarts() -> int:
+    return int(unit("kubelet", ["NRestarts"])["NRestarts"])
 
 
 if __name__ == "__main__":
