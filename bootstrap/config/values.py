@@ -19,6 +19,8 @@ _REGISTRY_PART = r"[A-Za-z0-9]([-A-Za-z0-9]*[A-Za-z0-9])?"
 _REGISTRY = rf"({_REGISTRY_PART}(\.{_REGISTRY_PART})*|\[[0-9a-fA-F:]+\])(:[0-9]+)?"
 _IMAGE_PART = r"[a-z0-9]+((\.|__?|-+)[a-z0-9]+)*"
 
+MEDIA_TYPES = tuple(f"application/{name}" for name in ("vnd.kubernetes.protobuf", "json", "yaml", "cbor"))
+"""Those of the API."""
 DURATION_UNITS = {"h": 3600 * 10**9, "m": 60 * 10**9, "s": 10**9, "ms": 10**6, "us": 1000, "ns": 1}
 QUANTITY_FACTORS = {f"{letter}i": 1024**power for power, letter in enumerate("KMGTPE", 1)}
 QUANTITY_FACTORS |= {letter: 1000**power for power, letter in enumerate("kMGTPE", 1)}

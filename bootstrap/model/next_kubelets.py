@@ -7,10 +7,12 @@ from bootstrap.config.pools import overlaid, pool_of
 from bootstrap.config.settings import KUBELET
 from bootstrap.model.change import Change
 from bootstrap.model.effective_settings import kubelet_config, kubelet_flags
+from bootstrap.model.host.kubelet_command import pending_flags
 from bootstrap.model.roster import Host
 from bootstrap.model.settings.difference import changed_in_run
 from bootstrap.model.settings.kubelet_flags import flag_edits
 from bootstrap.model.settings.patches import patched, pool_keys
+from bootstrap.model.upgrade_progress import kubelet_stops
 
 
 class NextKubelet(NamedTuple):
@@ -32,6 +34,7 @@ def next_kubelets(change: Change) -> Iterator[NextKubelet]:
         config = {name: value for name, value in now.items() if name not in fields}
         config |= {name: value for name, value in document.items() if name in fields}
         config = overlaid(config, pool_of(spec.cluster, host.entry).kubelet)
-        if config != now or edited:
+        waiting = host.facts.kubelet_flags and pending_flags(host.facts) and kubelet_stops(change, host)
+        if config != now or edited or waiting:
             kept = (flag for flag in kubelet_flags(change, host).items() if flag[0] not in edited)
             yield NextKubelet(host, config, (*kept, *((name, v) for name, values in edited.items() for v in values)))

@@ -10,6 +10,8 @@ from bootstrap.core.text import counted
 from bootstrap.knowledge.late_settings import component_acts_late, kubelet_acts_late, proxy_acts_late
 from bootstrap.model.change import Change
 from bootstrap.model.effective_settings import kubelet_flags
+from bootstrap.model.host.kubelet_command import pending_flags
+from bootstrap.model.next_kubelets import next_kubelets
 from bootstrap.model.settings.difference import changed_in_run
 from bootstrap.model.settings.diffs import named
 from bootstrap.model.settings.kubeadm_defaults import SECTIONS
@@ -74,6 +76,8 @@ def _changed(change: Change) -> Iterator[Unproven]:
                 yield Unproven(named(key), change.upgrading)
     yield from (kubelet_setting(*key) for key in changed[KUBELET])
     yield from (kubelet_setting(f"--{name}") for _, edits in flag_edits(change) for name in edits)
+    for host in (kubelet.host for kubelet in next_kubelets(change) if kubelet.host.facts.kubelet_flags):
+        yield from (kubelet_setting(f"--{flag.name}") for flag in pending_flags(host.facts))
     wanted = flatten(PROXY, change.spec.documents.get(PROXY, {}))
     yield from (_proxy_setting(key, wanted.get(key)) for key in changed[PROXY])
 

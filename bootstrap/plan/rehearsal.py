@@ -77,7 +77,8 @@ def _play(scope: Scope, host: Host, main: Host | None, *, with_proxy: bool) -> R
         # The snapshot lies beside its restored copy, which is then read into caches.
         disk, memory = disk + 3 * etcd.size, memory + 6 * etcd.size_in_use
     seconds = 60 * (len(nodes) + bool(proxy)) + 900 * len(planes)
-    addresses = _addresses(scope.change, host, [plane.config for plane in planes]) if planes else []
+    configs = [*(plane.config for plane in planes), *(str(node) for node in nodes)]
+    addresses = _addresses(scope.change, host, configs) if configs else []
     rehearse = Rehearse(FOLDER, nodes, planes, memory, seconds, tools, proxy=proxy, addresses=addresses)
     return RehearsePlay(RehearsalFolder(FOLDER, disk, memory), upload(uploads.files, temporary=True), rehearse)
 

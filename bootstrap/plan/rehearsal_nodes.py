@@ -1,5 +1,6 @@
 """The kubelets and the kube-proxy that a rehearsal starts."""
 
+import posixpath
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -28,8 +29,8 @@ from bootstrap.probe.host import CA, KUBELET_CONFIG
 from playbooks.module_utils.kw_inputs import KubeadmPhases, RehearsedKubelet, RehearsedProxy
 from playbooks.module_utils.kw_rehearsal_node import PROXY_KUBECONFIG
 
-# They name a folder that the sandbox hides.
-LOCKING = ("lock-file", "exit-on-lock-contention")
+# They name programs that the sandbox hides.
+CREDENTIAL_PROVIDERS = ("image-credential-provider-bin-dir", "image-credential-provider-config")
 NAMING_FILES = ("kubeconfig", "config-dir", "cert-dir", "-file", "File")
 KUBECONFIG = "/etc/kubernetes/kubelet.conf"
 Pairs = list[tuple[str, str]]
@@ -95,7 +96,7 @@ def _flags(host: Host, edits: Flags, cleared: tuple[str, ...] = ()) -> Pairs:
         if not (file == FLAGS_FILE and (name in cleared or name in edits))
     ]
     flags = (*((name, value) for name, values in edits.items() for value in values), *kept)
-    return [flag for flag in flags if flag[0] not in LOCKING]
+    return [flag for flag in flags if flag[0] not in CREDENTIAL_PROVIDERS]
 
 
 def _kubelet(
@@ -117,12 +118,15 @@ def _kubelet(
         files=listed | {dict(flags).get("config", KUBELET_CONFIG): dump(dict(config))},
         reads=["/var/lib/kubelet/pki", CA, *named],
         cgroup_v2=host.facts.cgroup_v2,
+        runtime=host.endpoint,
     )
 
 
 def _named(flags: Pairs, config: Mapping[str, Any]) -> list[str]:
-    """The files and folders that it reads."""
-    return [value for name, value in (*flags, *_settings(config)) if name.endswith(NAMING_FILES) and value[:1] == "/"]
+    """The files and folders that it reads. A relative path in its config starts at the config's own folder."""
+    folder = posixpath.dirname(dict(flags).get("config", KUBELET_CONFIG))
+    paths = (*flags, *((name, posixpath.join(folder, value)) for name, value in _settings(config) if value))
+    return [value for name, value in paths if name.endswith(NAMING_FILES) and value[:1] == "/"]
 
 
 def _settings(config: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

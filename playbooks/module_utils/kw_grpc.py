@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import socket
 import struct
-from typing import Any, Iterator
+from typing import Any, BinaryIO, Iterator
 from urllib.parse import unquote
 
 from .kw_host import Failure
@@ -13,6 +13,7 @@ DATA, HEADERS, RESET, SETTINGS, PING, GO_AWAY, WINDOW = 0, 1, 3, 4, 6, 7, 8
 END_STREAM = ACK = 1
 END_HEADERS = 4
 ROOM = 1 << 30
+PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 # HPACK's Huffman code is canonical, so the symbols of each length define it. gRPC messages are printable ASCII.
 SYMBOLS_BY_LENGTH = {
     5: "012aceiost",
@@ -87,19 +88,18 @@ def encode(fields: dict[int, Any]) -> bytes:
 
 
 def call(path: str, method: str, request: dict[int, Any], timeout: float) -> Message:
-    headers = {":method": "POST", ":scheme": "http", ":path": method, ":authority": "localhost"}
-    headers.update({"content-type": "application/grpc", "te": "trailers"})
-    block = b"".join(bytes([0, len(key)]) + key.encode() + bytes([len(v)]) + v.encode() for key, v in headers.items())
+    fields = {":method": "POST", ":scheme": "http", ":path": method, ":authority": "localhost"}
+    fields.update({"content-type": "application/grpc", "te": "trailers"})
     body = encode(request)
     with socket.socket(socket.AF_UNIX) as channel:
         channel.settimeout(timeout)
         channel.connect(path)
         channel.sendall(
-            b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
-            + _frame(SETTINGS, 0, 0, struct.pack(">HI", 4, ROOM))
-            + _frame(WINDOW, 0, 0, struct.pack(">I", ROOM))
-            + _frame(HEADERS, END_HEADERS, 1, block)
-            + _frame(DATA, END_STREAM, 1, struct.pack(">BI", 0, len(body)) + body)
+            PREFACE
+            + frame(SETTINGS, 0, 0, struct.pack(">HI", 4, ROOM))
+            + frame(WINDOW, 0, 0, struct.pack(">I", ROOM))
+            + headers(fields, END_HEADERS, 1)
+            + frame(DATA, END_STREAM, 1, struct.pack(">BI", 0, len(body)) + body)
         )
         answer, trailers = _receive(channel)
     if not answer:
@@ -112,21 +112,30 @@ def call(path: str, method: str, request: dict[int, Any], timeout: float) -> Mes
 def _receive(channel: socket.socket) -> tuple[bytes, bytes]:
     answer = b""
     with channel.makefile("rb") as stream:
-        while len(head := stream.read(9)) == 9:
-            kind, flags = head[3], head[4]
-            payload = stream.read(int.from_bytes(head[:3], "big"))
+        for kind, flags, _, payload in frames(stream):
             if kind == DATA:
                 answer += payload
             elif kind == HEADERS and flags & END_STREAM:
                 return answer, payload
             elif kind in (SETTINGS, PING) and not flags & ACK:
-                channel.sendall(_frame(kind, ACK, 0, payload if kind == PING else b""))
+                channel.sendall(frame(kind, ACK, 0, payload if kind == PING else b""))
             elif kind in (RESET, GO_AWAY):
                 break
     raise ConnectionResetError("the runtime closed the connection")
 
 
-def _frame(kind: int, flags: int, stream: int, payload: bytes) -> bytes:
+def frames(stream: BinaryIO) -> Iterator[tuple[int, int, int, bytes]]:
+    """As `frame` takes them."""
+    while len(head := stream.read(9)) == 9:
+        yield head[3], head[4], int.from_bytes(head[5:], "big"), stream.read(int.from_bytes(head[:3], "big"))
+
+
+def headers(fields: dict[str, str], flags: int, stream: int) -> bytes:
+    block = b"".join(bytes([0, len(key)]) + key.encode() + bytes([len(v)]) + v.encode() for key, v in fields.items())
+    return frame(HEADERS, flags, stream, block)
+
+
+def frame(kind: int, flags: int, stream: int, payload: bytes) -> bytes:
     return len(payload).to_bytes(3, "big") + struct.pack(">BBI", kind, flags, stream) + payload
 
 

@@ -533,6 +533,7 @@ class RehearsedKubelet(Data):
     kubeadm: Optional[KubeadmPhases] = None
     """On a host that has yet to join, these write the kubelet's files first."""
     removed: Sequence[str] = ()
+    runtime: str = "unix:///run/containerd/containerd.sock"
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,14 @@ REWRITTEN: Mapping[str, Mapping[str, str | None]] = {
     "kube-apiserver": {"etcd-servers": ETCD, "etcd-servers-overrides": None},
 }
 """The flags that get another value in the sandbox, or none."""
+URLS = re.compile(r"((https?|unixs?)://[^,]+,?)*")
+WELL_FORMED = {
+    **{flag: URLS for flags in REWRITTEN.values() for flag in flags if flag.endswith(("-urls", "-servers"))},
+    "etcd-servers-overrides": re.compile(r"([^#,]*/[^#,]+#[^#,]+,?)*"),
+    "initial-cluster-state": re.compile(r"new|existing|"),
+}
+"""Any other value of these stays, for the program to judge."""
+TOKENS = "var/lib/kubelet/pods/*/volumes/kubernetes.io~projected/kube-api-access-*/token"
 CLIENTS = ("kube-controller-manager", "kube-scheduler")
 Reports = Iterator[Any]
 
@@ -86,6 +94,7 @@ class ControlPlaneCopy:
                     return
                 self._await_probes("kube-apiserver", api)
                 if read_back:
+                    self._try_tokens(copy)
                     yield {"kind": "read", "text": f"{copy.objects} objects"}
                 if has_data:
                     copy.drop_leases()
@@ -93,6 +102,14 @@ class ControlPlaneCopy:
             etcd.terminate()
             etcd.ends_within(30)
         etcd_sandbox.at("/data").rename(data)
+
+    def _try_tokens(self, copy: Copy) -> None:
+        """Running pods keep theirs for up to an hour. One alone may be of a pod that has been deleted."""
+        tokens = [read(path).strip() for path in self._root.glob(TOKENS)]
+        if len(tokens) > 1 and all(copy.send("GET", "/api", token=token)[0] == 401 for token in tokens):
+            raise Refusal(
+                "kube-apiserver", "it takes no token that this host's pods hold: keep their issuer, audience and key"
+            )
 
     def _needs_kms(self, sandbox: Sandbox) -> Reports:
         keys = self._flag("kube-apiserver", "encryption-provider-config")
@@ -176,7 +193,11 @@ class ControlPlaneCopy:
         return self._root / path.relative_to("/")
 
     def _start(self, name: str, sandbox: Sandbox) -> Program:
-        own = dict(REWRITTEN.get(name, {}))
+        own = {
+            flag: value
+            for flag, value in REWRITTEN.get(name, {}).items()
+            if flag not in WELL_FORMED or WELL_FORMED[flag].fullmatch(self._flag(name, flag))
+        }
         if (port := self._flag(name, "secure-port")).isdecimal():
             own["secure-port"] = str(unprivileged(int(port)))
         words = [word for word in self._words(name) if word.lstrip("-").partition("=")[0] not in own]

@@ -6,22 +6,27 @@ import json
 import re
 import select
 import shutil
+import signal
 import socket
 import time
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Iterator, Sequence
 
 from . import kw_rehearsal_kubeadm
 from .kw_host import read
 from .kw_inputs import RehearsedKubelet, RehearsedProxy
-from .kw_sandbox import Refusal, Sandbox, refused
+from .kw_rehearsal_machine import describe_machine, unready_runtime
+from .kw_sandbox import Program, Refusal, Sandbox, refused
 
 PATIENCE_SECONDS = 20
 FLAGS_FILE = "/var/lib/kubelet/kubeadm-flags.env"
 PROXY_CONFIG, PROXY_KUBECONFIG = "/var/lib/kube-proxy/config.conf", "/var/lib/kube-proxy/kubeconfig.conf"
-# The kubelet logs its version once it has taken its flags and config. It then ends at the first thing that is hidden.
-ACCEPTED = re.compile(r"Kubelet version|\] Version: v1")
-HIDDEN = re.compile(r"(?i)dial unix|\.sock\b|/proc/|/sys/|mountpoint|mountinfo|docker|validate service connection")
+STEADY_SECONDS = 1
+# The kubelet logs its version once it has taken its flags and config, and the other once it has built all its parts.
+ACCEPTED, STARTED = re.compile(r"Kubelet version|\] Version: v1"), "Started kubelet"
+HIDDEN = re.compile(r"(?i)dial unix|/(proc|sys|dev)/\S*:? no such|mountpoint|docker|permission denied")
+"""What the sandbox lacks, and the host may have."""
+PLAINEST = ("--kubeconfig=", "--container-runtime=")
 
 
 def try_kubelet(folder: Path, task: RehearsedKubelet) -> Iterator[dict[str, Any]]:
@@ -40,16 +45,43 @@ def _kubelet(sandbox: Sandbox, task: RehearsedKubelet) -> dict[str, Any]:
         kw_rehearsal_kubeadm.run_phases(sandbox, task.kubeadm.phases)
         written = read(sandbox.at(FLAGS_FILE)).partition("=")[2].strip().strip('"').split()
     sandbox.install(Path(task.program), "kubelet")
-    # Without this folder it panics. It takes an empty one for cgroup v1.
-    sandbox.folder("/sys/fs/cgroup")
-    with sandbox.start(["kubelet", *written, *task.flags]) as kubelet:
-        ended = kubelet.ends_within(PATIENCE_SECONDS)
-    cause = kubelet.last_error()
-    if ended and task.cgroup_v2 and re.search(r"cgroups? ?v[12]", cause):
-        return {"kind": "unchecked", "text": f"the kubelet's settings, which need the real cgroups: {cause}"}
-    if not ACCEPTED.search(kubelet.output()) or (ended and not HIDDEN.search(cause)):
-        raise Refusal("kubelet", cause)
-    return {"kind": "note", "text": f"the kubelet took its settings, and got as far as: {cause}"}
+    flags = [*written, *task.flags]
+    given = {name: value for name, _, value in (flag.partition("=") for flag in flags)}
+    describe_machine(sandbox)
+    for checkpoint in Path(given.get("--root-dir") or "/var/lib/kubelet").glob("*_state"):
+        sandbox.copy(checkpoint)
+    if (lock := Path(given.get("--lock-file", "")).parent).is_absolute() and lock.is_dir():
+        sandbox.folder(str(lock))
+    with unready_runtime(sandbox, task.runtime):
+        if not (kubelet := _fails(sandbox, flags)):
+            return {"kind": "note", "text": "the kubelet started with its settings, and waited for the runtime"}
+        cause = kubelet.last_error()
+        if task.cgroup_v2 and "cgroup" in cause and "missing paths" not in cause:
+            return {"kind": "unchecked", "text": f"the kubelet's settings, which need the real cgroups: {cause}"}
+        if kubelet.returncode == -signal.SIGKILL:
+            return {"kind": "unchecked", "text": f"the kubelet's start, which took too long: {cause}"}
+        if not ACCEPTED.search(kubelet.output()):
+            raise Refusal("kubelet", cause)
+        # It is the settings' fault only if this release starts here without them.
+        plain = [flag for flag in flags if flag.startswith(PLAINEST) or flag == "--fail-cgroupv1=false"]
+        plain += [f"--container-runtime-endpoint={task.runtime}", "--root-dir=/plain"]
+        if not HIDDEN.search(cause) and _outlasts(_fails(sandbox, plain), cause):
+            raise Refusal("kubelet", cause)
+    return {"kind": "unchecked", "text": f"the kubelet's start, as the sandbox took it no further than: {cause}"}
+
+
+def _outlasts(plain: Program | None, cause: str) -> bool:
+    """An old release may not start whole in the sandbox, and then still gets further than with a bad setting."""
+    return not plain or (plain.last_error() != cause and bool(HIDDEN.search(plain.last_error())))
+
+
+def _fails(sandbox: Sandbox, flags: Sequence[str]) -> Program | None:
+    with sandbox.start(["kubelet", *flags]) as kubelet:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not kubelet.ends_within(0.1) and time.monotonic() < deadline:
+            if STARTED in kubelet.output() and not kubelet.ends_within(STEADY_SECONDS):
+                return None
+    return kubelet
 
 
 def try_proxy(folder: Path, task: RehearsedProxy) -> Iterator[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """A root folder in which a rehearsed program sees copies, and nothing of the host.
 
-It has no /proc, /sys, device or socket, and its program has no privilege. So even a kubelet can change nothing outside.
+It has no /proc, /sys, device or socket of the host's, and its program has no privilege. So even a kubelet can change
+nothing outside.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ import re
 import shutil
 import subprocess
 import tarfile
+import tempfile
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, Mapping, Sequence
 
@@ -26,7 +28,8 @@ MOST_COPIED = 256 << 20
 GLIBC = re.compile(r"ld-linux.*|lib(c|dl|m|pthread|resolv|rt)\.so\.\d")
 # klog puts a value of several lines between < and >, and indents them.
 FATAL = re.compile(
-    r'(?m)(?:"(?:command failed|Error starting controllers)" err=<?|^[Ee]rror:? |^F\d{4} [^\]]*\] |^panic: '
+    r'(?m)(?:"(?:command failed|Error starting controllers|Failed to (?:listen and serve|initialize internal modules))"'
+    r" err=<?|^[Ee]rror:? |^F\d{4} [^\]]*\] |^panic: "
     r'|"level":"(?:fatal|panic)",|^(?=flag provided but not defined|invalid (?:boolean )?value "))(.*(?:\n\t.*)*)'
 )
 
@@ -152,8 +155,9 @@ class Program(subprocess.Popen):  # type: ignore[type-arg]
     """Killed as its `with` block ends."""
 
     def __init__(self, sandbox: Sandbox, argv: Sequence[str], environment: Mapping[str, str]) -> None:
-        self._log = sandbox.root.with_name(f"{sandbox.root.name}.log")
-        with self._log.open("wb") as log:
+        descriptor, name = tempfile.mkstemp(".log", dir=sandbox.root.parent)
+        self._log = Path(name)
+        with os.fdopen(descriptor, "wb") as log:
             super().__init__(
                 argv, env=environment, preexec_fn=sandbox.enter, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )

@@ -15,8 +15,8 @@ def answered(body, trailers=b""):
     def answer(listener):
         with listener.accept()[0] as client:
             client.recv(4096)
-            data = body and kw_grpc._frame(DATA, 0, 1, struct.pack(">BI", 0, len(body)) + body)
-            client.sendall(data + kw_grpc._frame(HEADERS, END_STREAM, 1, trailers))
+            data = body and kw_grpc.frame(DATA, 0, 1, struct.pack(">BI", 0, len(body)) + body)
+            client.sendall(data + kw_grpc.frame(HEADERS, END_STREAM, 1, trailers))
 
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
         listener.bind(f"{folder}/s")

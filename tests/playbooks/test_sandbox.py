@@ -4,13 +4,17 @@ import os
 import shutil
 import socket
 import tarfile
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
 
 from playbooks.module_utils import kw_rehearsal
 from playbooks.module_utils.kw_contract import encode
+from playbooks.module_utils.kw_cri import Cri
+from playbooks.module_utils.kw_grpc import call
 from playbooks.module_utils.kw_inputs import Rehearse, RehearsedKubelet
+from playbooks.module_utils.kw_rehearsal_machine import unready_runtime
 from playbooks.module_utils.kw_rehearsal_network import network_namespace
 from playbooks.module_utils.kw_rehearsal_node import try_kubelet
 from playbooks.module_utils.kw_sandbox import USER, Sandbox, quotable
@@ -87,25 +91,41 @@ def test_a_program_is_no_root_and_sees_nothing_of_the_host(sandbox, shell):
 
 
 VERSION = 'I1225 server.go:530] "Kubelet version" kubeletVersion="v1.34.3"\n'
+STARTS = "echo Started kubelet; while :; do :; done"
 FAILED = 'E1225 run.go:72] "command failed" err='
 
 
 @needs_root
 @pytest.mark.parametrize(
-    ("log", "cgroup_v2", "kind"),
+    ("log", "plain", "cgroup_v2", "kind"),
     [
-        (f'{VERSION}{FAILED}"validate service connection: dial unix /run/containerd/containerd.sock"', False, "note"),
-        (f'{VERSION}{FAILED}"unable to load client CA file /etc/ca.crt"', False, "refused"),
-        (f'{FAILED}"failed to parse kubelet flag: unknown flag: --docker-endpoint"', False, "refused"),
-        (f'{FAILED}"invalid configuration: not to run on a host using cgroup v1"', False, "refused"),
-        (f'{FAILED}"invalid configuration: not to run on a host using cgroup v1"', True, "unchecked"),
+        (f'{VERSION}{FAILED}"validate service connection: dial unix /run/other.sock"', STARTS, False, "unchecked"),
+        (f'{VERSION}{FAILED}"invalid sync frequency -5000000000"', STARTS, False, "refused"),
+        (f'{VERSION}{FAILED}"unable to load client CA file /ca.crt"', "echo dial unix docker.sock", False, "refused"),
+        (f'{VERSION}{FAILED}"something that a later release needs"', 'echo "$log"', False, "unchecked"),
+        (f'{FAILED}"failed to parse kubelet flag: unknown flag: --docker-endpoint"', STARTS, False, "refused"),
+        (f'{FAILED}"invalid configuration: not to run on a host using cgroup v1"', STARTS, False, "refused"),
+        (f'{FAILED}"invalid configuration: not to run on a host using cgroup v1"', STARTS, True, "unchecked"),
     ],
 )
-def test_a_kubelet_is_judged_by_how_far_it_gets(tmp_path, shell, log, cgroup_v2, kind):
-    """The logs are written, not recorded; a shell prints them in the kubelet's place."""
-    task = RehearsedKubelet("1.34.3", str(shell), ["-c", 'echo "$0"; exit 1', log], {}, [], cgroup_v2)
-    (report,) = try_kubelet(tmp_path, task)
+def test_a_kubelet_is_judged_by_how_far_it_gets_with_and_without_its_settings(tmp_path, log, plain, cgroup_v2, kind):
+    """The logs are written, not recorded; a script prints them in the kubelet's place."""
+    if not shutil.which("dash"):
+        pytest.skip("needs dash")
+    script = (
+        f"""#!/usr/local/bin/sh\nlog='{log}'\nif [ "$1" = --setting ]; then echo "$log"; else {plain}; fi; exit 1"""
+    )
+    (program := tmp_path / "script").write_text(script)
+    program.chmod(0o755)
+    Sandbox(tmp_path / "kubelet").install(Path(shutil.which("dash")), "sh")
+    (report,) = try_kubelet(tmp_path, RehearsedKubelet("1.34.3", str(program), ["--setting"], {}, [], cgroup_v2))
     assert report["kind"] == kind and report["text"].endswith(log.rpartition("err=")[2].strip('"'))
+
+
+def test_the_sandboxs_runtime_gives_its_version_and_holds_nothing(sandbox):
+    with unready_runtime(sandbox, "unix:///cri"), chdir(sandbox.root):
+        assert call("cri", "/runtime.v1.RuntimeService/Version", {1: "0.1.0"}, 5).text(1) == "0.1.0"
+        assert Cri("cri").containers() == []
 
 
 @needs_root

@@ -6,7 +6,7 @@ from functools import partial
 from bootstrap.checks.config.limits import limit_findings
 from bootstrap.config.faults import shown
 from bootstrap.config.spec import Spec
-from bootstrap.config.values import FORMS, nanoseconds
+from bootstrap.config.values import FORMS, MEDIA_TYPES, nanoseconds
 from bootstrap.core.findings import Finding, finding
 from bootstrap.core.versions import Minor
 from bootstrap.knowledge import behaviours
@@ -33,6 +33,10 @@ def kube_proxy_findings(spec: Spec, minor: Minor) -> Iterator[Finding]:
     if needed and not spec.get(_KIND, "detectLocal", needed):
         message = f"kube-proxy will not start: the detectLocalMode {detection} needs an interface"
         yield finding("config-conflict", message, f"set `detectLocal.{needed}`", **at("detectLocalMode"))
+    accepted = spec.get(_KIND, "clientConnection", "acceptContentTypes")
+    if accepted and not any(known in accepted for known in (*MEDIA_TYPES, "/*")):
+        message = f"kube-proxy would learn of no Service, as the API server cannot answer in `{shown(accepted)}`"
+        yield finding("config-value-refused", message, "remove it", **at("clientConnection", "acceptContentTypes"))
     addresses = config.get("nodePortAddresses", ())
     keywords = [word for word, releases in behaviours.NODE_PORT_ADDRESS_KEYWORDS.items() if minor in releases]
     for index, text in enumerate(addresses):

@@ -58,8 +58,8 @@ def _refused(cause: str, fix: str, place: dict[str, Any]) -> Finding:
 def _labels_and_taints(kubelet: KubeletSettings) -> Iterator[Finding]:
     for flag in kubelet.flags:
         for entry in flag.entries if flag.name == "node-labels" else ():
-            key, equals, value = (part.strip() for part in entry.partition("="))
-            if not (equals and FORMS["labelKey"].fits(key) and FORMS["labelValue"].fits(value)):
+            key, _, value = (part.strip() for part in entry.partition("="))
+            if not (FORMS["labelKey"].fits(key) and FORMS["labelValue"].fits(value)):
                 fix = f"write KEY=VALUE; for each, {FORMS['labelValue'].fix}"
                 yield _refused(f"`{shown(entry)}` in --node-labels is not a label", fix, flag.at_value)
             elif _KUBERNETES_LABEL.fullmatch(key) and not _KUBELETS_LABEL.fullmatch(key):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from bootstrap.checks.registry import check
 from bootstrap.config.dump import dump
+from bootstrap.config.flags import flags_of
 from bootstrap.config.kinds import header
 from bootstrap.config.settings import nested
 from bootstrap.core.findings import Finding, finding
@@ -50,3 +51,16 @@ def dropped_kubelet_flags_are_meant(change: Change) -> Iterator[Finding]:
                 masked(f"# To keep it, merge into {change.spec.path.name}:\n{lines}".rstrip()),
                 host=host.address,
             )
+
+
+@check
+def etcd_keeps_its_folders(change: Change) -> Iterator[Finding]:
+    """A member that does not find its log starts as a new one, and the API server then serves nothing."""
+    wanted = {name: flag for name, flag in flags_of(change.spec, "etcd").by_name().items() if flag.value}
+    for host in change.roster.control_planes:
+        pod = host.facts.static_pod("etcd")
+        for name in ("data-dir", "wal-dir"):
+            if pod and name in wanted and wanted[name].value != dict(pod.flags).get(name):
+                message = f"etcd's data on {host.name} is not where --{name} says, so it would start without it"
+                fix = "remove that flag; or stop etcd, move its data, and edit its manifest first"
+                yield finding("etcd-folder-changed", message, fix, **wanted[name].at_value)

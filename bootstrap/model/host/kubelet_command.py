@@ -41,6 +41,11 @@ def configured_flags(host: HostFacts) -> Sequence[Flag]:
     return [flag for flag in flags if flag.file != FLAGS_FILE or host.has_joined]
 
 
+def pending_flags(host: HostFacts) -> list[Flag]:
+    """Those that wait for the kubelet's next start."""
+    return [flag for flag in configured_flags(host) if (flag.name, flag.value) not in host.kubelet_flags]
+
+
 def reads_kubeadms_flags(host: HostFacts) -> bool:
     """A unit that was not read is taken to be kubeadm's."""
     command = _service(host)[0][0]
