@@ -1,6 +1,7 @@
 """Ends the kubelet's idle waits while a static pod is replaced. No manifest is touched, so every rollback stays.
 
 - A new pod that finds the old one running is tried again only after 10 to 15 s, or once its mirror pod changes.
+- A new mirror pod, whose phase kubeadm waits for, gets it only when the pod is next looked at, up to a minute later.
 - Before it starts a new etcd, the kubelet deletes the mirror pod, through an API server that waits 34 s for etcd.
 - An API server that is told to stop closes its port, and then waits for its watches until it is killed 30 s later.
 """
@@ -103,13 +104,14 @@ def _has_other_etcd() -> bool:
 
 
 def _touch_mirror_pod(old: Container) -> bool:
-    """False once it is the new pod's."""
+    """False once it is the new pod's, and has its status."""
     url, tls = f"{own_server()}/api/v1/namespaces/{old.namespace}/pods/{old.pod}", as_admin()
     status, text = exchange(url, tls=tls, timeout=1)
     if status != 200:
         return True
-    metadata = json.loads(text)["metadata"]
-    if metadata.get("annotations", {}).get("kubernetes.io/config.hash") != old.pod_uid:
+    pod = json.loads(text)
+    metadata, phase = pod["metadata"], pod.get("status", {}).get("phase")
+    if metadata.get("annotations", {}).get("kubernetes.io/config.hash") != old.pod_uid and phase != "Pending":
         return False
     touched = {"uid": metadata["uid"], "annotations": {"kubewright/replaced": str(time.time())}}
     exchange(url, {"metadata": touched}, tls=tls, timeout=1, method="PATCH")
