@@ -37,6 +37,7 @@ WELL_FORMED = {
 }
 """Any other value of these stays, for the program to judge."""
 TOKENS = "var/lib/kubelet/pods/*/volumes/kubernetes.io~projected/kube-api-access-*/token"
+STEADY_SECONDS = 2
 CLIENTS = ("kube-controller-manager", "kube-scheduler")
 Reports = Iterator[Any]
 
@@ -132,13 +133,13 @@ class ControlPlaneCopy:
             if manager := programs.get(CLIENTS[0]):
                 with suppress(Refusal):
                     wait_for(CLIENTS[0], manager, self._has_controllers, 20)
-                time.sleep(2)
-            refusals = list(self._unhealthy(programs))
-            if then and not refusals:
+            steady = time.monotonic() + STEADY_SECONDS * bool(manager)
+            if not (refusals := list(self._unhealthy(programs))):
                 try:
-                    yield from then(copy)
+                    yield from then(copy) if then else ()
                 except Refusal as refusal:
                     refusals = [refusal]
+                time.sleep(max(0, steady - time.monotonic()))
                 # One that has ended meanwhile is the cause of whatever else went wrong.
                 refusals = list(self._unhealthy(programs)) or refusals
             yield from map(refused, refusals)
