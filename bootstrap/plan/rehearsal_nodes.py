@@ -29,8 +29,13 @@ from bootstrap.probe.host import CA, KUBELET_CONFIG
 from playbooks.module_utils.kw_inputs import KubeadmPhases, RehearsedKubelet, RehearsedProxy
 from playbooks.module_utils.kw_rehearsal_node import PROXY_KUBECONFIG
 
-# They name programs that the sandbox hides.
-CREDENTIAL_PROVIDERS = ("image-credential-provider-bin-dir", "image-credential-provider-config")
+# They name programs that the sandbox hides, or a cloud.
+OUT_OF_REACH = (
+    "image-credential-provider-bin-dir",
+    "image-credential-provider-config",
+    "cloud-provider",
+    "cloud-config",
+)
 NAMING_FILES = ("kubeconfig", "config-dir", "cert-dir", "-file", "File")
 KUBECONFIG = "/etc/kubernetes/kubelet.conf"
 Pairs = list[tuple[str, str]]
@@ -96,7 +101,7 @@ def _flags(host: Host, edits: Flags, cleared: tuple[str, ...] = ()) -> Pairs:
         if not (file == FLAGS_FILE and (name in cleared or name in edits))
     ]
     flags = (*((name, value) for name, values in edits.items() for value in values), *kept)
-    return [flag for flag in flags if flag[0] not in CREDENTIAL_PROVIDERS]
+    return [flag for flag in flags if flag[0] not in OUT_OF_REACH]
 
 
 def _kubelet(

@@ -106,7 +106,9 @@ class ControlPlaneCopy:
 
     def _try_tokens(self, copy: Copy) -> None:
         """Running pods keep theirs for up to an hour. One alone may be of a pod that has been deleted."""
-        tokens = [read(path).strip() for path in self._root.glob(TOKENS)]
+        tokens = []
+        with suppress(OSError):
+            tokens = [read(path).strip() for path in self._root.glob(TOKENS)]
         if len(tokens) > 1 and all(copy.send("GET", "/api", token=token)[0] == 401 for token in tokens):
             raise Refusal(
                 "kube-apiserver", "it takes no token that this host's pods hold: keep their issuer, audience and key"

@@ -6,6 +6,7 @@ The files are plain copies. The kubelet sets up cgroups, sysctls and pods only o
 from __future__ import annotations
 
 import os
+import re
 import socket
 import struct
 import threading
@@ -32,6 +33,7 @@ COPIED = (
     "sys/devices/system/node/node[0-9]*/cpu[0-9]*/topology/*_id",
 )
 CGROUPS = Path("/sys/fs/cgroup")
+OF_WORKLOADS = re.compile(r"^kubepods|\.(scope|mount|socket)$|[0-9a-f]{64}")
 CONTROLLERS = ("cpu", "cpuacct", "cpuset", "memory", "pids", "hugetlb", "devices")
 CRI_VERSION = "0.1.0"
 
@@ -43,7 +45,10 @@ def describe_machine(sandbox: Sandbox) -> None:
     mounts = ["1 0 8:1 / / rw shared:1 - ext4 /dev/root rw"]
     # So that it can tell whether `cgroupRoot` exists.
     root = CGROUPS if (CGROUPS / "cgroup.controllers").exists() else CGROUPS / "memory"
-    groups = [path.relative_to(root) for depth in ("*", "*/*.slice") for path in root.glob(depth) if path.is_dir()]
+    groups = []
+    for folder, children, _ in os.walk(root):
+        groups.append(Path(folder).relative_to(root))
+        children[:] = [child for child in children if not OF_WORKLOADS.search(child)]
     for number, name in enumerate(CONTROLLERS, 2):
         for group in (Path(), *groups):
             sandbox.folder(str(CGROUPS / name / group))

@@ -26,6 +26,7 @@ STEADY_SECONDS = 1
 ACCEPTED, STARTED = re.compile(r"Kubelet version|\] Version: v1"), "Started kubelet"
 HIDDEN = re.compile(r"(?i)dial unix|/(proc|sys|dev)/\S*:? no such|mountpoint|docker|permission denied")
 """What the sandbox lacks, and the host may have."""
+NO_ROOT = re.compile(r"missing paths|cgroup-root .* doesn't exist")
 PLAINEST = ("--kubeconfig=", "--container-runtime=")
 
 
@@ -56,7 +57,7 @@ def _kubelet(sandbox: Sandbox, task: RehearsedKubelet) -> dict[str, Any]:
         if not (kubelet := _fails(sandbox, flags)):
             return {"kind": "note", "text": "the kubelet started with its settings, and waited for the runtime"}
         cause = kubelet.last_error()
-        if task.cgroup_v2 and "cgroup" in cause and "missing paths" not in cause:
+        if task.cgroup_v2 and "cgroup" in cause and not NO_ROOT.search(cause):
             return {"kind": "unchecked", "text": f"the kubelet's settings, which need the real cgroups: {cause}"}
         if kubelet.returncode == -signal.SIGKILL:
             return {"kind": "unchecked", "text": f"the kubelet's start, which took too long: {cause}"}

@@ -40,12 +40,13 @@ def without_waits(runtime: str | None) -> Iterator[None]:
 
     def watch(pods: StaticPods) -> None:
         while not over.is_set():
-            with suppress(Failure, OSError):
+            with suppress(Failure, OSError, ValueError):
                 pods.look(time.monotonic())
             over.wait(0.4)
 
-    if runtime:
-        threading.Thread(target=watch, args=(StaticPods(runtime),), daemon=True).start()
+    with suppress(OSError, ValueError):
+        if runtime:
+            threading.Thread(target=watch, args=(StaticPods(runtime),), daemon=True).start()
     try:
         yield
     finally:
@@ -56,6 +57,7 @@ class StaticPods:
     def __init__(self, runtime: str) -> None:
         self._runtime = runtime
         self._manifests = {name: read(MANIFESTS / f"{name}.yaml") for name in present()}
+        self._server = urlsplit(own_server())
         self._newest: dict[str, Container] = {}
         self._replaced: dict[str, Replacement] = {}
         self._closed_since: float | None = None
@@ -67,7 +69,7 @@ class StaticPods:
         for name, before in self._manifests.items():
             self._manifests[name] = text = read(MANIFESTS / f"{name}.yaml")
             if text != before and name in self._newest:
-                self._replaced[name] = Replacement(self._newest[name], now)
+                self._replaced[name], self._closed_since = Replacement(self._newest[name], now), None
         self._newest.update((container.name, container) for container in containers)
         for name, replacement in list(self._replaced.items()):
             self._help(name, replacement, containers, now)
@@ -75,27 +77,26 @@ class StaticPods:
     def _help(self, name: str, replacement: Replacement, containers: Sequence[Container], now: float) -> None:
         old = replacement.old
         if any(container.running and container.pod_uid == old.pod_uid for container in containers):
-            if name == API_SERVER and self._closed_for(now) > REQUEST_SECONDS:
-                self._stop_api_server("it had closed its port, and only waited for watches")
+            # A manifest that is put back gives a pod of the same uid, whose container is another.
+            if name == API_SERVER and old in containers and self._closed_for(now) > REQUEST_SECONDS:
+                self._stop(old, "it had closed its port, and only waited for watches")
         elif name == "etcd" and self._newest[name].pod_uid == old.pod_uid and not _has_other_etcd():
             if now - replacement.since > RETRY_SECONDS and self._stopped_for is not replacement:
                 self._stopped_for = replacement
-                self._stop_api_server("it had no etcd, and the kubelet waited for its answer")
+                self._stop(self._newest[API_SERVER], "it had no etcd, and the kubelet waited for its answer")
         elif not _touch_mirror_pod(old):
             del self._replaced[name]
 
     def _closed_for(self, now: float) -> float:
-        server = urlsplit(own_server())
         try:
-            socket.create_connection((server.hostname, server.port or 443), 1).close()
+            socket.create_connection((self._server.hostname, self._server.port or 443), 1).close()
             self._closed_since = None
         except ConnectionRefusedError:
             self._closed_since = self._closed_since or now
         return now - (self._closed_since or now)
 
-    def _stop_api_server(self, reason: str) -> None:
-        Cri(self._runtime).stop(self._newest[API_SERVER].id, 0)
-        self._closed_since = None
+    def _stop(self, container: Container, reason: str) -> None:
+        Cri(self._runtime).stop(container.id, 0)
         log.append(f"stopped {API_SERVER}: {reason}")
 
 

@@ -131,7 +131,7 @@ REFUSED_AND_TAKEN = {
         (kubelet("kubeReserved: {disk: 1Gi}"), kubelet("kubeReserved: {ephemeral-storage: '1e9', pid: '9'}")),
         (kubelet_flags("cgroup-driver=Systemd"), kubelet_flags("cgroup-driver=systemd")),
         (kubelet_flags("node-labels=a.k8s.io/b=c"), kubelet_flags("node-labels=a.node.kubernetes.io/b=,notk8s.io/b=c")),
-        (kubelet_flags("node-labels=rack"), kubelet_flags("node-labels=")),
+        (kubelet_flags("node-labels=rack=/"), kubelet_flags("node-labels=rack")),
         (kubelet_flags("register-with-taints=a=b"), kubelet_flags("register-with-taints=a=b:NoExecute,c:NoSchedule")),
         (proxy("nodePortAddresses: [primary, 10.0.0.0/8]"), proxy("nodePortAddresses: [primary]")),
         (proxy("mode: nftables\nnftables: {masqueradeBit: 32}"), proxy("nftables: {masqueradeBit: 32}")),

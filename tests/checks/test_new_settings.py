@@ -36,9 +36,8 @@ def test_a_kubelet_that_could_not_work_blocks(fields, hosts):
     assert blocked(cluster, "kubelet-cannot-work") == hosts
 
 
-@pytest.mark.parametrize("flag", ["--pod-manifest-path=other", "--hostname-override=other"])
-def test_a_flag_that_waits_on_the_host_counts_once_its_kubelet_restarts(flag):
-    cluster = waiting(flag)
+def test_a_flag_that_waits_on_the_host_counts_once_its_kubelet_restarts():
+    cluster = waiting("--pod-manifest-path=other")
     assert (blocked(cluster, "kubelet-cannot-work"), blocked(cluster, "kubelet-cannot-work", UP)) == ([], ["cp-1"])
     say(cluster, "KubeletConfiguration", maxPods=100)
     assert blocked(cluster, "kubelet-cannot-work") == ["cp-1"]

@@ -92,3 +92,16 @@ def test_an_old_api_server_serves_for_as_long_as_it_likes_and_then_finishes_its_
     node.port_is_open = False
     node.wait(7)
     assert node.stopped == [(29, "kube-apiserver-1")]
+
+
+def test_an_api_server_that_was_put_back_is_left_to_start(node):
+    node.replace("kube-apiserver")
+    node.port_is_open = False
+    node.wait(2)
+    old = node.containers.pop("kube-apiserver")
+    node.wait(60)
+    (node.folder / "kube-apiserver.yaml").write_text("old")
+    node.wait(1)
+    node.containers["kube-apiserver"] = old._replace(id="put-back")
+    node.wait(60)
+    assert node.stopped == []

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from bootstrap.checks.registry import check
-from bootstrap.checks.starting_kubelets import starting_kubelets
+from bootstrap.checks.starting_kubelets import Config, starting_kubelets
 from bootstrap.config.values import MEDIA_TYPES, nanoseconds
 from bootstrap.core.findings import Finding, finding
 from bootstrap.model.change import Change
-from bootstrap.model.next_kubelets import next_kubelets
+from bootstrap.model.roster import Host
 from playbooks.module_utils.kw_kube import MANIFESTS
 
 FEWEST_PIDS = 8
@@ -19,35 +19,19 @@ def kubelets_can_run_pods(change: Change) -> Iterator[Finding]:
     """It would be rolled out to every node before the final proof showed the harm."""
     for host, now, config in starting_kubelets(change):
         new = {name: value for name, value in config.items() if value != now.get(name)}
-        folder = str(new.get("staticPodPath", MANIFESTS)).rstrip("/")
-        static = host.control_plane or bool(host.facts.static_pods)
-        for name, is_wrong, harm, value in (
-            ("staticPodPath", static and folder != str(MANIFESTS), "stop kubeadm's static pods", MANIFESTS),
-            ("podPidsLimit", 0 < new.get("podPidsLimit", 0) < FEWEST_PIDS, "start no pod", 4096),
-            ("runtimeRequestTimeout", _is_short(new.get("runtimeRequestTimeout", "0")), "start no pod", "2m"),
-            (
-                "contentType",
-                (new.get("contentType") or MEDIA_TYPES[0]) not in MEDIA_TYPES,
-                "not report",
-                MEDIA_TYPES[0],
-            ),
-        ):
-            if is_wrong:
-                message = f"with {name} {new[name]}, from its config or a flag, its kubelet would {harm}"
-                yield finding(
-                    "kubelet-cannot-work", message, f"remove that setting, or write {value}", host=host.address
-                )
+        for name, harm, value in _harms(host, new):
+            message = f"with {name} {new[name]}, from its config or a flag, its kubelet would {harm}"
+            yield finding("kubelet-cannot-work", message, f"remove that setting, or write {value}", host=host.address)
 
 
-def _is_short(duration: str) -> bool:
-    return 0 != nanoseconds(duration) < nanoseconds("1s")
-
-
-@check
-def kubelets_keep_their_names(change: Change) -> Iterator[Finding]:
-    """A kubelet's certificate lets it report for one Node alone."""
-    for host, _, flags in next_kubelets(change):
-        name = dict(flags).get("hostname-override", "").strip().lower()
-        if not host.joins and name not in ("", host.name):
-            message = f"with --hostname-override={name} its kubelet would no longer report as {host.name}"
-            yield finding("kubelet-cannot-work", message, "remove that flag", host=host.address)
+def _harms(host: Host, new: Config) -> Iterator[tuple[str, str, object]]:
+    """Each with a value that would do. One from a patch may be of any type."""
+    moved = str(new.get("staticPodPath", MANIFESTS)).rstrip("/") != str(MANIFESTS)
+    if moved and (host.control_plane or host.facts.static_pods):
+        yield "staticPodPath", "stop kubeadm's static pods", MANIFESTS
+    if new.get("podPidsLimit") in range(1, FEWEST_PIDS):
+        yield "podPidsLimit", "start no pod", 4096
+    if 0 != nanoseconds(str(new.get("runtimeRequestTimeout"))) < nanoseconds("1s"):
+        yield "runtimeRequestTimeout", "start no pod", "2m"
+    if new.get("contentType") not in (None, "", *MEDIA_TYPES):
+        yield "contentType", "not report to the API server", MEDIA_TYPES[0]
