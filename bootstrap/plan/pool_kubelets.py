@@ -12,9 +12,9 @@ from bootstrap.model.settings.diffs import diff_lines
 from bootstrap.model.settings.host_files import Part, starts_with
 from bootstrap.model.settings.patches import pool_keys
 from bootstrap.plan.reconfigure_nodes import kubelet_fields
-from bootstrap.plan.roll import Action, kubelet_health_url, roll
+from bootstrap.plan.roll import Action, edited_kubelet, roll
 from bootstrap.plan.steps import Step
-from playbooks.module_utils.kw_inputs import Kubelet, KubeletEdit
+from playbooks.module_utils.kw_inputs import KubeletEdit
 from playbooks.module_utils.kw_operations import Operation
 
 
@@ -39,12 +39,15 @@ def _roll(change: Change, now: Difference, host: Host, part: Part) -> Iterator[S
     # A field is written whole, so it must hold what the step before has changed in it.
     beside = [key for key in now.pending(part) if key[0] in {key[0] for key in keys}]
     fields = kubelet_fields(replace(now, after={**now.after, KUBELET: wanted}), part, [*keys, *beside])
-    moved = any(key[0].startswith("healthz") for key in (*keys, *now.pending(part)))
+    kubelet = edited_kubelet(host, KubeletEdit(fields, {}, []))
+    if any(key[0].startswith("healthz") for key in now.pending(part)):
+        # The step before has moved it.
+        kubelet = replace(kubelet, health=None, health_before=None)
     action = Action(
         "restart the kubelet",
         [diff_lines(f"edit {part.path}", keys, part.in_force, wanted)],
         drains=False,
-        kubelet=Kubelet("reconfigure", None if moved else kubelet_health_url(host), edit=KubeletEdit(fields, {}, [])),
+        kubelet=kubelet,
         finishes=[Operation.RECONFIGURE_KUBELET],
     )
     serving = (host.facts.api and host.facts.api.version) or now.version

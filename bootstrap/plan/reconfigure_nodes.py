@@ -18,14 +18,13 @@ from bootstrap.model.settings.patches import patches_folder
 from bootstrap.plan import binaries, kubeadm
 from bootstrap.plan.endpoint import rotation
 from bootstrap.plan.plays import ReconfigurePlay
-from bootstrap.plan.roll import Action, kubelet_health_url, roll
+from bootstrap.plan.roll import Action, edited_kubelet, roll
 from bootstrap.plan.steps import Step, single_step
 from bootstrap.probe.host import RESOLVED
 from playbooks.module_utils.kw_inputs import (
     Certificates,
     ControlPlane,
     ControlPlaneVersion,
-    Kubelet,
     KubeletEdit,
     Manifest,
 )
@@ -166,7 +165,6 @@ class Rollout:
     def _kubelet(self, host: Host, part: Part | None, keys: list[Key], flags: Flags) -> Iterator[Step]:
         unstored = [*(part.note(key) for key in keys if part), *map(flag_note, flags)]
         edit = KubeletEdit(kubelet_fields(self.difference, part, keys) if part else {}, flags, unstored)
-        health = None if any(key[0].startswith("healthz") for key in keys) else kubelet_health_url(host)
         details = [self._diff(part, keys)] if part and keys else []
         if flags:
             before, after = _as_settings(written_flags(host)), _as_settings(flags)
@@ -175,7 +173,7 @@ class Rollout:
             "restart the kubelet",
             details,
             drains=False,
-            kubelet=Kubelet("reconfigure", health, edit=edit),
+            kubelet=edited_kubelet(host, edit),
             finishes=[Operation.RECONFIGURE_KUBELET],
         )
         id, title = f"reconfigure-kubelet-{host.name}", f"Reconfigure the kubelet on {host.name}"

@@ -7,7 +7,9 @@ from bootstrap.core.text import with_port
 from bootstrap.core.versions import Version
 from bootstrap.knowledge import behaviours
 from bootstrap.model.change import Change
+from bootstrap.model.host.kubelet_command import configured_flags
 from bootstrap.model.roster import Host
+from bootstrap.model.settings.host_files import FLAGS_FILE
 from bootstrap.model.upgrade_progress import unready_daemon_sets
 from bootstrap.plan.plays import RollPlay
 from bootstrap.plan.roll_steps import REBOOTS, cut, gate_steps, hook_steps, reboot_step
@@ -18,6 +20,7 @@ from playbooks.module_utils.kw_inputs import (
     Drain,
     Kubeadm,
     Kubelet,
+    KubeletEdit,
     Maintained,
     ReplaceRuntime,
     ShellCommand,
@@ -124,7 +127,18 @@ def drain(change: Change, node: str, version: Version, *, after_proxy: bool = Fa
     return Drain(node, settings.drain_timeout_seconds, flags, after_proxy)
 
 
-def kubelet_health_url(host: Host) -> str | None:
-    config = host.facts.kubelet.config if host.facts.kubelet else {}
-    port, address = config.get("healthzPort", 10248), config.get("healthzBindAddress", "127.0.0.1")
-    return f"http://{with_port(address, port)}/healthz" if port else None
+def kubelet_health_url(host: Host, edit: KubeletEdit | None = None) -> str | None:
+    """At its next start, with or without this edit. A flag outranks the config."""
+    config = {**(host.facts.kubelet.config if host.facts.kubelet else {}), **(edit.fields if edit else {})}
+    edited = edit.flags if edit else {}
+    flags = {name: value for name, values in edited.items() for value in values}
+    flags |= {
+        name: value for name, value, file in configured_flags(host.facts) if file != FLAGS_FILE or name not in edited
+    }
+    port = flags.get("healthz-port", config.get("healthzPort"))
+    address = flags.get("healthz-bind-address") or config.get("healthzBindAddress") or "127.0.0.1"
+    return None if port in (0, "0") else f"http://{with_port(address, port or 10248)}/healthz"
+
+
+def edited_kubelet(host: Host, edit: KubeletEdit) -> Kubelet:
+    return Kubelet("reconfigure", kubelet_health_url(host, edit), edit=edit, health_before=kubelet_health_url(host))

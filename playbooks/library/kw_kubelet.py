@@ -49,7 +49,7 @@ def restart(task: Kubelet) -> None:
             with kw_state.editing() as state:
                 kw_state.drop(state, Operation.RECONFIGURE_KUBELET, *fresh)
         try:
-            _restart(task.health)
+            _restart(task.health_before if task.edit else task.health)
         except Failure:
             raise Failure(f"the kubelet did not come back, nor did the old one when put back: {reason}") from None
         what = "did not come back" if since else "could not be installed"

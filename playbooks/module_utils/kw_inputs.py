@@ -270,6 +270,8 @@ class Kubelet(Data):
     edit: Optional[KubeletEdit] = None
     ready: Optional[WaitNode] = None
     """It is rolled back too if its Node does not come to this."""
+    health_before: Optional[str] = None
+    """With an edit, `health` once that is put back."""
 
 
 @dataclass(frozen=True)

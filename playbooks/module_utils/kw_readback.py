@@ -98,7 +98,7 @@ class Copy:
 
     def drop_leases(self) -> None:
         """They are the live leaders', and would first have to run out."""
-        self._etcd("deleterange", f"{self._prefix}/leases/kube-system/")
+        self._etcd("deleterange", f"{self._prefix}/leases/")
 
     def read_back(self) -> Iterator[dict[str, Any]]:
         """Reports of what cannot be read, and of what is out of reach."""

@@ -12,6 +12,7 @@ from typing import Any, Callable, Iterable, Iterator, Mapping
 from .kw_host import read, require, run
 from .kw_kube import KUBERNETES, exchange, fetch, unverified
 from .kw_readback import ETCD, Copy
+from .kw_rehearsal_controllers import require_endpoints
 from .kw_rehearsal_health import probe, probe_url, wait_for
 from .kw_rehearsal_network import unprivileged, url
 from .kw_sandbox import Program, Refusal, Sandbox, refused
@@ -99,7 +100,7 @@ class ControlPlaneCopy:
                     yield {"kind": "read", "text": f"{copy.objects} objects"}
                 if has_data:
                     copy.drop_leases()
-                yield from self._clients(clients, copy, then)
+                yield from self._clients(clients, copy, then, has_data)
             etcd.terminate()
             etcd.ends_within(30)
         etcd_sandbox.at("/data").rename(data)
@@ -128,7 +129,7 @@ class ControlPlaneCopy:
         return copy.read_back()
 
     def _clients(
-        self, sandboxes: Mapping[str, Sandbox], copy: Copy, then: Callable[[Copy], Iterable[Any]] | None
+        self, sandboxes: Mapping[str, Sandbox], copy: Copy, then: Callable[[Copy], Iterable[Any]] | None, has_data: bool
     ) -> Reports:
         with ExitStack() as stack:
             programs = {name: stack.enter_context(self._start(name, sandbox)) for name, sandbox in sandboxes.items()}
@@ -139,6 +140,7 @@ class ControlPlaneCopy:
             if not (refusals := list(self._unhealthy(programs))):
                 try:
                     yield from then(copy) if then else ()
+                    yield from require_endpoints(copy, manager) if manager and has_data else ()
                 except Refusal as refusal:
                     refusals = [refusal]
                 time.sleep(max(0, steady - time.monotonic()))

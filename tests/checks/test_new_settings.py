@@ -61,3 +61,12 @@ def test_kube_proxy_must_accept_an_answer(types, count):
     cluster = recorded("installed")
     say(cluster, "KubeProxyConfiguration", clientConnection={"acceptContentTypes": types})
     assert len(blocked(cluster, "config-value-refused")) == count
+
+
+def test_a_kubelet_is_asked_for_its_health_where_it_will_answer():
+    cluster = waiting("--healthz-port=20496", "w-1")
+    say(cluster, "KubeletConfiguration", healthzPort=10399)
+    steps = {step.id: step.variables for step in cluster.plan().steps}
+    for host, ports in (("w-1", ["20496", "20496"]), ("w-2", ["10399", "10248"])):
+        task = steps[f"reconfigure-kubelet-{host}"][host]["kubelet"]
+        assert [task["health"], task["health_before"]] == [f"http://127.0.0.1:{port}/healthz" for port in ports]
