@@ -15,7 +15,10 @@ SLICES = (
     f"/apis/discovery.k8s.io/v1/namespaces/kube-system/endpointslices?labelSelector=kubernetes.io/service-name%3D{NAME}"
 )
 LEADS = re.compile(r"(?i)successfully acquired lease")
-NO_LEASE, FORBIDDEN = re.compile(r"(?m)^E\d{4} .*leaderelection\.go:\d+\] (.*)"), re.compile(r'.*"(.* is forbidden.*)')
+NO_LEASE, FORBIDDEN = (
+    re.compile(r"(?m)^E\d{4} .*leaderelection\.go:\d+\] (.*)"),
+    re.compile(r"is forbidden: (User .*? cannot \w+ resource \S+)"),
+)
 
 
 def require_endpoints(copy: Copy, manager: Program) -> Iterator[dict[str, Any]]:
