@@ -12,7 +12,6 @@ import re
 import shutil
 import subprocess
 import tarfile
-import tempfile
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, Mapping, Sequence
 
@@ -155,9 +154,8 @@ class Program(subprocess.Popen):  # type: ignore[type-arg]
     """Killed as its `with` block ends."""
 
     def __init__(self, sandbox: Sandbox, argv: Sequence[str], environment: Mapping[str, str]) -> None:
-        descriptor, name = tempfile.mkstemp(".log", dir=sandbox.root.parent)
-        self._log = Path(name)
-        with os.fdopen(descriptor, "wb") as log:
+        self._log = sandbox.root.with_name(f"{sandbox.root.name}.log")
+        with self._log.open("wb") as log:
             super().__init__(
                 argv, env=environment, preexec_fn=sandbox.enter, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )

@@ -99,22 +99,26 @@ def test_nothing_is_left_after_sigkill(lab, moment):
     eventually(is_as_before, 60)
 
 
-def test_a_bad_flag_value_is_caught(lab):
-    give_api_server(lab, "goaway-chance", "0.5")
+@pytest.mark.parametrize(
+    ("flag", "value", "cause"), [("goaway-chance", "0.5", "--goaway-chance"), ("api-audiences", "other", "no token")]
+)
+def test_a_bad_flag_value_is_caught(lab, flag, value, cause):
+    give_api_server(lab, flag, value)
     assert lab.json(*REHEARSE[:-1])["ok"]
     finding = refusal(lab)
-    assert finding["host"] == "cp-1" and "--goaway-chance" in finding["message"]
+    assert finding["host"] == "cp-1" and cause in finding["message"]
 
 
-def test_a_bad_value_among_one_kubelets_flags_is_caught(lab):
-    lab.ssh(
-        "w-2", "test ! -e /etc/default/kubelet && echo KUBELET_EXTRA_ARGS=--sync-frequency=soon > /etc/default/kubelet"
-    )
+@pytest.mark.parametrize(("value", "cause"), [("soon", "--sync-frequency"), ("-5s", "invalid sync frequency")])
+def test_a_bad_value_among_one_kubelets_flags_is_caught(lab, value, cause):
+    """It judges the second only after it has reached the runtime."""
+    path = "/etc/default/kubelet"
+    lab.ssh("w-2", f"test ! -e {path} && echo KUBELET_EXTRA_ARGS=--sync-frequency={value} > {path}")
     try:
         finding = refusal(lab)
     finally:
         lab.ssh("w-2", "rm /etc/default/kubelet")
-    assert finding["host"] == "w-2" and "--sync-frequency" in finding["message"]
+    assert finding["host"] == "w-2" and cause in finding["message"]
 
 
 @pytest.mark.parametrize(
