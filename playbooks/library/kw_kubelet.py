@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import time
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from ..module_utils import kw_evidence, kw_install, kw_kubelet_files, kw_nodes, kw_rollback, kw_state
 from ..module_utils.kw_contract import HostState, TaskFailure
-from ..module_utils.kw_host import Failure, change, log, require, unit, until, write
+from ..module_utils.kw_host import Failure, change, listening_ports, log, require, unit, until, write
 from ..module_utils.kw_inputs import Kubelet
 from ..module_utils.kw_kube import fetch, own_node
 from ..module_utils.kw_module import serve
@@ -40,6 +41,11 @@ def restart(task: Kubelet) -> None:
             kw_install.install(task.install)
         since = f"@{int(time.time())}"
         _restart(task.health)
+        if task.edit and task.health and task.health != task.health_before:
+            port, pid = urlsplit(task.health).port, unit("kubelet", ["MainPID"])["MainPID"]
+            require(
+                port in listening_ports(pid), f"another program answers on port {port}, the kubelet's for its health"
+            )
         if ready := task.ready:
             until(lambda: kw_nodes.require_ready(own_node(ready.node), ready.version), READY_SECONDS)
     except Failure as failure:

@@ -174,6 +174,13 @@ def unit(name: str, properties: Sequence[str] = ("ActiveState", "SubState", "Res
     return dict(line.split("=", 1) for line in shown.splitlines() if "=" in line)
 
 
+def listening_ports(pid: str) -> set[int]:
+    """Of TCP, for this process alone."""
+    sockets = {os.path.realpath(link).rpartition("/")[2] for link in Path("/proc", pid, "fd").iterdir()}
+    rows = [line.split() for table in Path("/proc/net").glob("tcp*") for line in read(table).splitlines()[1:]]
+    return {int(row[1][-4:], 16) for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in sockets}
+
+
 def lock_holder() -> str | None:
     """Who holds this host's lock. The file's first word is the pid of the process that holds it for them."""
     try:

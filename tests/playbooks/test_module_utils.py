@@ -1,6 +1,10 @@
 """The parts of the modules that need no host, on a temporary folder."""
 
 import json
+import os
+import socket
+import subprocess
+import sys
 import tarfile
 from contextlib import nullcontext
 from subprocess import CompletedProcess
@@ -19,7 +23,7 @@ from playbooks.module_utils import (
     kw_state,
 )
 from playbooks.module_utils.kw_contract import FailureCode, HostState, TaskFailure
-from playbooks.module_utils.kw_host import Failure
+from playbooks.module_utils.kw_host import Failure, listening_ports
 from playbooks.module_utils.kw_inputs import Backup, Cleanup, Drain, Kubelet, KubeletEdit, WaitNode
 from playbooks.module_utils.kw_operations import Operation
 from playbooks.module_utils.kw_selectors import label_selector, selects
@@ -277,3 +281,10 @@ def test_a_node_waits_for_no_dns_pod_that_has_ended_and_no_daemon_set_that_was_b
     monkeypatch.setattr(kw_wait_node, "get", lambda _: {"items": [pod]})
     with pytest.raises(Failure, match="kube-system/a is not ready") if waits else nullcontext():
         kw_wait_node._system_pods_run(WaitNode("w-1", ignored_daemon_sets=["exporter"]))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_port_is_told_from_one_that_another_program_listens_on():
+    with socket.create_server(("127.0.0.1", 0)) as server, subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other:
+        port = server.getsockname()[1]
+        assert [port in listening_ports(str(pid)) for pid in (os.getpid(), other.pid)] == [True, False]
