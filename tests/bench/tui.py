@@ -81,7 +81,7 @@ def measure() -> list[tuple[str, str, str, bool]]:
     log = "\n".join(f"line {number} of the log, as long as such lines tend to be" for number in range(LOG_LINES))
     with tempfile.TemporaryDirectory() as folder, chdir(folder), pytest.MonkeyPatch.context() as patching:
         patching.setenv("XDG_STATE_HOME", folder)
-        patching.setattr("tui.screens.dashboard.cluster_status", _status)
+        patching.setattr("bootstrap.jobs.status.cluster_status", _status)
         patching.setattr(Session, "plan", _plan)
         medians = asyncio.run(gathered(World(recorded("installed"), hold_at=1, log=log).install(patching.setattr)))
     return [(f"TUI key: {work}", f"{ms:.0f} ms", f"under {LIMIT_MS} ms", ms < LIMIT_MS) for work, ms in medians]
