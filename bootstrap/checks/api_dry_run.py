@@ -24,7 +24,8 @@ _WEBHOOK = re.compile(r'admission webhook "[^"]+" denied the request')
 _POLICY = re.compile(r"ValidatingAdmissionPolicy '[^']+'(?: with binding '[^']+')? denied request")
 _CALL = re.compile(r'failed calling webhook "[^"]+"')
 _NO_DRY_RUN = re.compile(r'admission webhook "[^"]+" does not support dry run')
-_SCHEMA = re.compile(r"failed to create typed patch object|field not declared in schema")
+# A server-side apply answers these with 500. The last is for a value that its type refuses, such as bad base64.
+_SCHEMA = re.compile(r"failed to create typed patch object|field not declared in schema|unable to convert unstructured")
 _IMMUTABLE = re.compile(r"field is immutable|cannot change roleRef|updates to statefulset spec")
 _BROKEN_WEBHOOK = re.compile(r'x509: |service "[^"]+" not found')
 

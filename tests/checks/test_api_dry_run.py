@@ -183,6 +183,16 @@ def test_a_join_tries_its_token_and_kube_proxys_pod():
     assert [write.ref.kind for write in writes(cluster)] == ["Secret", "Pod", "Service", "Pod"]
 
 
+def test_a_value_that_its_type_refuses_blocks_although_the_status_is_500():
+    said = (
+        "failed to convert new object (default/a; /v1, Kind=Secret) to proper version: unable to convert unstructured "
+        "object to /v1, Kind=Secret: error decoding from json: illegal base64 data at input byte 4"
+    )
+    answers = {Request("apply", ObjectRef("v1", "Secret", "default", "a")): Answer(500, said)}
+    (refused,) = dry_run_findings(running().change(NEXT), answers, [])
+    assert (refused.id, refused.severity) == ("api-write-refused", Severity.BLOCKER)
+
+
 def test_a_dead_webhook_that_has_its_own_finding_is_not_told_twice():
     request = Request("create", ObjectRef("v1", "Pod", "kube-system", "a"))
     answers = {request: Answer(500, 'failed calling webhook "a.test": service "a" not found')}
