@@ -25,9 +25,9 @@ def waiting(flag, host="cp-1"):
         ({"staticPodPath": "/etc/other"}, ["cp-1"]),
         ({"staticPodPath": "/etc/kubernetes/manifests/"}, []),
         ({"podPidsLimit": 1}, NODES),
-        ({"podPidsLimit": -1, "runtimeRequestTimeout": "15m", "contentType": "application/json"}, []),
+        ({"podPidsLimit": -1, "runtimeRequestTimeout": "15m"}, []),
         ({"runtimeRequestTimeout": "1ms"}, NODES),
-        ({"contentType": "other"}, NODES),
+        ({"contentType": "other"}, []),
     ],
 )
 def test_a_kubelet_that_could_not_work_blocks(fields, hosts):

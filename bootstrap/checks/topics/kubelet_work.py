@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bootstrap.checks.registry import check
 from bootstrap.checks.starting_kubelets import Config, starting_kubelets
-from bootstrap.config.values import MEDIA_TYPES, nanoseconds
+from bootstrap.config.values import nanoseconds
 from bootstrap.core.findings import Finding, finding
 from bootstrap.model.change import Change
 from bootstrap.model.roster import Host
@@ -33,5 +33,3 @@ def _harms(host: Host, new: Config) -> Iterator[tuple[str, str, object]]:
         yield "podPidsLimit", "start no pod", 4096
     if 0 != nanoseconds(str(new.get("runtimeRequestTimeout"))) < nanoseconds("1s"):
         yield "runtimeRequestTimeout", "start no pod", "2m"
-    if new.get("contentType") not in (None, "", *MEDIA_TYPES):
-        yield "contentType", "not report to the API server", MEDIA_TYPES[0]
