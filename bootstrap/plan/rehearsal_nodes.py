@@ -14,11 +14,10 @@ from bootstrap.core.versions import Version
 from bootstrap.knowledge import behaviours
 from bootstrap.model.change import Change
 from bootstrap.model.effective_settings import kubelet_config, kubelet_flags
-from bootstrap.model.host.kubelet_command import configured_flags
+from bootstrap.model.host.kubelet_command import edited_flags
 from bootstrap.model.host_settings import wanted_files
 from bootstrap.model.roster import Host
 from bootstrap.model.settings.difference import changed_in_run
-from bootstrap.model.settings.host_files import FLAGS_FILE
 from bootstrap.model.settings.kubelet_flags import Flags
 from bootstrap.model.settings.patches import patches_folder
 from bootstrap.model.upgrade_progress import control_plane_stops, kubelet_stops
@@ -94,13 +93,7 @@ def _edited(config: Mapping[str, Any], fields: Mapping[str, Any]) -> dict[str, A
 
 
 def _flags(host: Host, edits: Flags, cleared: tuple[str, ...] = ()) -> Pairs:
-    """Those of the kubelet's next start, once the run has edited kubeadm's file of them."""
-    kept = [
-        (name, value)
-        for name, value, file in configured_flags(host.facts)
-        if not (file == FLAGS_FILE and (name in cleared or name in edits))
-    ]
-    flags = (*((name, value) for name, values in edits.items() for value in values), *kept)
+    flags = edited_flags(host.facts, {**dict.fromkeys(cleared, ()), **edits})
     return [flag for flag in flags if flag[0] not in OUT_OF_REACH]
 
 

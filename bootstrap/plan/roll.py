@@ -7,9 +7,8 @@ from bootstrap.core.text import with_port
 from bootstrap.core.versions import Version
 from bootstrap.knowledge import behaviours
 from bootstrap.model.change import Change
-from bootstrap.model.host.kubelet_command import configured_flags
+from bootstrap.model.host.kubelet_command import edited_flags
 from bootstrap.model.roster import Host
-from bootstrap.model.settings.host_files import FLAGS_FILE
 from bootstrap.model.upgrade_progress import unready_daemon_sets
 from bootstrap.plan.plays import RollPlay
 from bootstrap.plan.roll_steps import REBOOTS, cut, gate_steps, hook_steps, reboot_step
@@ -130,11 +129,7 @@ def drain(change: Change, node: str, version: Version, *, after_proxy: bool = Fa
 def kubelet_health_url(host: Host, edit: KubeletEdit | None = None) -> str | None:
     """At its next start, with or without this edit. A flag outranks the config."""
     config = {**(host.facts.kubelet.config if host.facts.kubelet else {}), **(edit.fields if edit else {})}
-    edited = edit.flags if edit else {}
-    flags = {name: value for name, values in edited.items() for value in values}
-    flags |= {
-        name: value for name, value, file in configured_flags(host.facts) if file != FLAGS_FILE or name not in edited
-    }
+    flags = dict(edited_flags(host.facts, edit.flags if edit else {}))
     port = flags.get("healthz-port", config.get("healthzPort"))
     address = flags.get("healthz-bind-address") or config.get("healthzBindAddress") or "127.0.0.1"
     return None if port in (0, "0") else f"http://{with_port(address, port or 10248)}/healthz"

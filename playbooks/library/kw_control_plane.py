@@ -112,6 +112,8 @@ def _rewrite(task: ControlPlane, manifest: Manifest) -> None:
 
     if fault := until(verdict, PATIENCE_SECONDS, 1):
         raise Failure(f"{fault}: {_last_error(name if watch.started else 'kubelet')}")
+    if name in kw_pods.LEADERS and (refusal := kw_evidence.refused_lease(kw_evidence.gather().get(name, ""))):
+        raise Failure(f"{name} runs, but {refusal}")
     log.append(f"{name} runs with its new settings")
 
 

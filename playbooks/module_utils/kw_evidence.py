@@ -50,6 +50,12 @@ def last_error(text: str) -> str | None:
     return str(lines[-1]).strip('"').replace('\\"', '"') if lines else None
 
 
+def refused_lease(text: str) -> str | None:
+    """A component that may not have its lease is healthy, does no work, and logs nothing but this."""
+    refusal = re.search(r"leaderelection\.go.*? is forbidden: (.*)", text.strip().rpartition("\n")[2])
+    return refusal and f"it cannot lead: {refusal[1]}"
+
+
 def gather() -> dict[str, str]:
     evidence = {"kubelet": journal("kubelet"), "runtime": journal("containerd") + journal("crio")}
     for name in COMPONENTS:

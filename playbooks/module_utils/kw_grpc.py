@@ -99,7 +99,7 @@ def call(path: str, method: str, request: dict[int, Any], timeout: float) -> Mes
             + frame(SETTINGS, 0, 0, struct.pack(">HI", 4, ROOM))
             + frame(WINDOW, 0, 0, struct.pack(">I", ROOM))
             + headers(fields, END_HEADERS, 1)
-            + frame(DATA, END_STREAM, 1, struct.pack(">BI", 0, len(body)) + body)
+            + frame(DATA, END_STREAM, 1, message(body))
         )
         answer, trailers = _receive(channel)
     if not answer:
@@ -112,22 +112,27 @@ def call(path: str, method: str, request: dict[int, Any], timeout: float) -> Mes
 def _receive(channel: socket.socket) -> tuple[bytes, bytes]:
     answer = b""
     with channel.makefile("rb") as stream:
-        for kind, flags, _, payload in frames(stream):
+        for kind, flags, _, payload in frames(channel, stream):
             if kind == DATA:
                 answer += payload
             elif kind == HEADERS and flags & END_STREAM:
                 return answer, payload
-            elif kind in (SETTINGS, PING) and not flags & ACK:
-                channel.sendall(frame(kind, ACK, 0, payload if kind == PING else b""))
             elif kind in (RESET, GO_AWAY):
                 break
     raise ConnectionResetError("the runtime closed the connection")
 
 
-def frames(stream: BinaryIO) -> Iterator[tuple[int, int, int, bytes]]:
-    """As `frame` takes them."""
+def frames(channel: socket.socket, stream: BinaryIO) -> Iterator[tuple[int, int, int, bytes]]:
+    """As `frame` takes them. Settings and pings are acknowledged."""
     while len(head := stream.read(9)) == 9:
-        yield head[3], head[4], int.from_bytes(head[5:], "big"), stream.read(int.from_bytes(head[:3], "big"))
+        kind, flags, payload = head[3], head[4], stream.read(int.from_bytes(head[:3], "big"))
+        if kind in (SETTINGS, PING) and not flags & ACK:
+            channel.sendall(frame(kind, ACK, 0, payload if kind == PING else b""))
+        yield kind, flags, int.from_bytes(head[5:], "big"), payload
+
+
+def message(body: bytes) -> bytes:
+    return struct.pack(">BI", 0, len(body)) + body
 
 
 def headers(fields: dict[str, str], flags: int, stream: int) -> bytes:

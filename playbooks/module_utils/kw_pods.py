@@ -10,6 +10,8 @@ from .kw_host import Failure, change, log, require, run, until
 from .kw_kube import MANIFESTS, ask, get
 
 COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+LEADERS = COMPONENTS[2:]
+"""They work only while they hold a lease."""
 STEADY_SECONDS = 8
 STARTS = 3
 PATIENCE_SECONDS = 150

@@ -73,9 +73,12 @@ def _control_plane(work: Path, data: Path, task: RehearsedControlPlane) -> Itera
         files[str(kw_keys.CONFIG)] = kw_keys.document({"rehearsal": kw_keys.new_secret(), kw_keys.IDENTITY: ""})
     manifests = {name: read_manifest(kubeadm.at(f"{MANIFESTS}/{name}.yaml"), task.kubectl) for name in task.images}
 
+    def finish_init(copy: Copy) -> None:
+        if task.first_start:
+            kw_rehearsal_first_start.finish_init(copy, kubeadm, task.first_start)
+
     def use(copy: Copy) -> Iterator[dict[str, Any]]:
         if first := task.first_start:
-            kw_rehearsal_first_start.finish_init(copy, kubeadm, first)
             yield from kw_rehearsal_first_start.pods_are_created(copy, first)
             if first.coredns:
                 authority = keys[str(Path(task.pki, "ca.crt"))]
@@ -86,7 +89,7 @@ def _control_plane(work: Path, data: Path, task: RehearsedControlPlane) -> Itera
             yield from write_all(copy, task.writes)
 
     control_plane = ControlPlaneCopy(work, Path(task.archive), task.images, manifests, files)
-    return control_plane.rehearse(data, read_back=task.read_back, then=use)
+    return control_plane.rehearse(data, read_back=task.read_back, first=finish_init, then=use)
 
 
 def _backup(folder: Path, task: RehearsedBackup) -> Iterator[dict[str, Any]]:

@@ -9,13 +9,15 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Callable, Iterable, Iterator, Mapping
 
+from .kw_evidence import refused_lease
 from .kw_host import read, require, run
 from .kw_kube import KUBERNETES, exchange, fetch, unverified
+from .kw_pods import LEADERS
 from .kw_readback import ETCD, Copy
 from .kw_rehearsal_controllers import require_endpoints
 from .kw_rehearsal_health import probe, probe_url, wait_for
 from .kw_rehearsal_network import unprivileged, url
-from .kw_sandbox import Program, Refusal, Sandbox, refused
+from .kw_sandbox import Program, Refusal, Sandbox, quotable, refused
 
 PEER = "https://127.0.0.1:2380"
 MEMBER = {"name": "rehearsal", "initial-cluster": f"rehearsal={PEER}", "initial-advertise-peer-urls": PEER}
@@ -30,16 +32,16 @@ REWRITTEN: Mapping[str, Mapping[str, str | None]] = {
     "kube-apiserver": {"etcd-servers": ETCD, "etcd-servers-overrides": None},
 }
 """The flags that get another value in the sandbox, or none."""
-URLS = re.compile(r"((https?|unixs?)://[^,]+,?)*")
+URLS = re.compile(r"((https?|unixs?)://[^,]+(,|$))*")
 WELL_FORMED = {
     **{flag: URLS for flags in REWRITTEN.values() for flag in flags if flag.endswith(("-urls", "-servers"))},
-    "etcd-servers-overrides": re.compile(r"([^#,]*/[^#,]+#[^#,]+,?)*"),
+    "etcd-servers-overrides": re.compile(r"([^#,/]*/[^#,]+#[^#,]+(,|$))*"),
     "initial-cluster-state": re.compile(r"new|existing|"),
 }
 """Any other value of these stays, for the program to judge."""
 TOKENS = "var/lib/kubelet/pods/*/volumes/kubernetes.io~projected/kube-api-access-*/token"
 STEADY_SECONDS = 2
-CLIENTS = ("kube-controller-manager", "kube-scheduler")
+MANAGER = "kube-controller-manager"
 Reports = Iterator[Any]
 
 
@@ -66,8 +68,17 @@ class ControlPlaneCopy:
         port = self._flag("kube-apiserver", "secure-port")
         self._server = url("https", self._address, int(port) if port.isdecimal() else 6443)
 
-    def rehearse(self, data: Path, *, read_back: bool, then: Callable[[Copy], Iterable[Any]] | None = None) -> Reports:
-        """`then` is called while all are healthy. `data` is left as this release's etcd leaves it.
+    def rehearse(
+        self,
+        data: Path,
+        *,
+        read_back: bool,
+        first: Callable[[Copy], None] = lambda _: None,
+        then: Callable[[Copy], Iterable[Any]] = lambda _: (),
+    ) -> Reports:
+        """`first` is called while the controllers start, and `then` while all are healthy.
+
+        `data` is left as this release's etcd leaves it.
 
         Raises Refusal where nothing more can be tried.
         """
@@ -81,7 +92,7 @@ class ControlPlaneCopy:
             if has_data and copy.drop_webhooks() and read_back:
                 yield {"kind": "unchecked", "text": "the admission webhooks, which were taken out of the copy"}
             with self._start("kube-apiserver", api_sandbox) as api:
-                clients = {name: self._sandbox(name) for name in CLIENTS if name in self._manifests}
+                clients = {name: self._sandbox(name) for name in LEADERS if name in self._manifests}
                 wait_for("kube-apiserver", api, lambda: exchange(f"{self._server}/livez/ping", tls=unverified()))
                 if obstacles := list(self._needs_kms(api_sandbox)):
                     yield from obstacles
@@ -100,7 +111,10 @@ class ControlPlaneCopy:
                     yield {"kind": "read", "text": f"{copy.objects} objects"}
                 if has_data:
                     copy.drop_leases()
-                yield from self._clients(clients, copy, then, has_data)
+                with ExitStack() as stack:
+                    programs = {name: stack.enter_context(self._start(name, box)) for name, box in clients.items()}
+                    first(copy)
+                    yield from self._leaders(programs, copy, then, has_data)
             etcd.terminate()
             etcd.ends_within(30)
         etcd_sandbox.at("/data").rename(data)
@@ -128,29 +142,27 @@ class ControlPlaneCopy:
         wait_for("kube-apiserver", api, lambda: copy.get("/apis"))
         return copy.read_back()
 
-    def _clients(
-        self, sandboxes: Mapping[str, Sandbox], copy: Copy, then: Callable[[Copy], Iterable[Any]] | None, has_data: bool
+    def _leaders(
+        self, programs: Mapping[str, Program], copy: Copy, then: Callable[[Copy], Iterable[Any]], has_data: bool
     ) -> Reports:
-        with ExitStack() as stack:
-            programs = {name: stack.enter_context(self._start(name, sandbox)) for name, sandbox in sandboxes.items()}
-            if manager := programs.get(CLIENTS[0]):
-                with suppress(Refusal):
-                    wait_for(CLIENTS[0], manager, self._has_controllers, 20)
-            steady = time.monotonic() + STEADY_SECONDS * bool(manager)
-            if not (refusals := list(self._unhealthy(programs))):
-                try:
-                    yield from then(copy) if then else ()
-                    yield from require_endpoints(copy, manager) if manager and has_data else ()
-                except Refusal as refusal:
-                    refusals = [refusal]
-                time.sleep(max(0, steady - time.monotonic()))
-                # One that has ended meanwhile is the cause of whatever else went wrong.
-                refusals = list(self._unhealthy(programs)) or refusals
-            yield from map(refused, refusals)
+        if manager := programs.get(MANAGER):
+            with suppress(Refusal):
+                wait_for(MANAGER, manager, self._has_controllers, 20)
+        steady = time.monotonic() + STEADY_SECONDS * bool(manager)
+        if not (refusals := list(self._unhealthy(programs))):
+            try:
+                yield from then(copy)
+                yield from require_endpoints(copy, manager) if manager and has_data else ()
+            except Refusal as refusal:
+                refusals = [refusal]
+            time.sleep(max(0, steady - time.monotonic()))
+            # One that has ended meanwhile is the cause of whatever else went wrong.
+            refusals = list(self._unhealthy(programs)) or refusals
+        yield from map(refused, refusals)
 
     def _has_controllers(self) -> None:
         """Each controller gets a check of its own once all have started, or failed to."""
-        server = probe_url(self._container(CLIENTS[0]), "livenessProbe", self._address)
+        server = probe_url(self._container(MANAGER), "livenessProbe", self._address)
         require(server and fetch(f"{server}/healthz?verbose").count("[+]") > 3, "its controllers have not started")
 
     def _unhealthy(self, programs: Mapping[str, Program]) -> Iterator[Refusal]:
@@ -159,6 +171,9 @@ class ControlPlaneCopy:
                 self._await_probes(name, program)
             except Refusal as refusal:
                 yield refusal
+            else:
+                if cause := refused_lease(program.output()):
+                    yield Refusal(name, quotable(cause))
 
     def _await_probes(self, name: str, program: Program) -> None:
         wait_for(name, program, lambda: probe(self._container(name), self._address))

@@ -8,13 +8,23 @@ from __future__ import annotations
 import os
 import re
 import socket
-import struct
 import threading
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Iterator
 
-from .kw_grpc import ACK, DATA, END_HEADERS, END_STREAM, PING, PREFACE, SETTINGS, encode, frame, frames, headers
+from .kw_grpc import (
+    DATA,
+    END_HEADERS,
+    END_STREAM,
+    PREFACE,
+    SETTINGS,
+    encode,
+    frame,
+    frames,
+    headers,
+    message,
+)
 from .kw_host import read
 from .kw_sandbox import Sandbox
 
@@ -91,14 +101,12 @@ def _answer(channel: socket.socket) -> None:
         if stream.read(len(PREFACE)) != PREFACE:
             return
         channel.sendall(frame(SETTINGS, 0, 0, b""))
-        for kind, flags, call, payload in frames(stream):
-            if kind in (SETTINGS, PING) and not flags & ACK:
-                channel.sendall(frame(kind, ACK, 0, payload if kind == PING else b""))
-            elif kind == DATA and flags & END_STREAM:
+        for kind, flags, call, payload in frames(channel, stream):
+            if kind == DATA and flags & END_STREAM:
                 known = payload.endswith(encode({1: CRI_VERSION}))
                 body = encode({1: CRI_VERSION, 2: "rehearsal", 3: "1.0.0", 4: "v1"} if known else {})
                 channel.sendall(
                     headers({":status": "200", "content-type": "application/grpc"}, END_HEADERS, call)
-                    + frame(DATA, 0, call, struct.pack(">BI", 0, len(body)) + body)
+                    + frame(DATA, 0, call, message(body))
                     + headers({"grpc-status": "0"}, END_HEADERS | END_STREAM, call)
                 )

@@ -4,6 +4,7 @@
 - A new mirror pod, whose phase kubeadm waits for, gets it only when the pod is next looked at, up to a minute later.
 - Before it starts a new etcd, the kubelet deletes the mirror pod, through an API server that waits 34 s for etcd.
 - An API server that is told to stop closes its port, and then waits for its watches until it is killed 30 s later.
+- A new controller manager or scheduler waits 15 s for the lease of the old one, which does not give it up.
 """
 
 from __future__ import annotations
@@ -17,13 +18,15 @@ from typing import Iterator, NamedTuple, Sequence
 from urllib.parse import urlsplit
 
 from .kw_cri import Container, Cri
-from .kw_host import Failure, log, read
+from .kw_host import Failure, attempt, log, read
 from .kw_kube import MANIFESTS, as_admin, exchange, flag, own_server
-from .kw_pods import COMPONENTS, present
+from .kw_pods import COMPONENTS, LEADERS, present
 
 API_SERVER = "kube-apiserver"
 RETRY_SECONDS = 16
 """By then the kubelet has tried the new pod again."""
+RECONNECT_SECONDS = 5
+"""For the kubelet to start the new etcd, once its request has failed."""
 REQUEST_SECONDS = 5
 """For the requests that an API server had taken before it closed its port."""
 
@@ -61,6 +64,7 @@ class StaticPods:
         self._newest: dict[str, Container] = {}
         self._replaced: dict[str, Replacement] = {}
         self._closed_since: float | None = None
+        self._disconnected_for: Replacement | None = None
         self._stopped_for: Replacement | None = None
 
     def look(self, now: float) -> None:
@@ -81,11 +85,32 @@ class StaticPods:
             if name == API_SERVER and old in containers and self._closed_for(now) > REQUEST_SECONDS:
                 self._stop(old, "it had closed its port, and only waited for watches")
         elif name == "etcd" and self._newest[name].pod_uid == old.pod_uid and not _has_other_etcd():
-            if now - replacement.since > RETRY_SECONDS and self._stopped_for is not replacement:
-                self._stopped_for = replacement
-                self._stop(self._newest[API_SERVER], "it had no etcd, and the kubelet waited for its answer")
-        elif not _touch_mirror_pod(old):
-            del self._replaced[name]
+            self._fail_kubelets_request(replacement, now - replacement.since)
+        else:
+            if name in LEADERS:
+                self._release_lease(name)
+            if not _touch_mirror_pod(old):
+                del self._replaced[name]
+
+    def _fail_kubelets_request(self, replacement: Replacement, seconds: float) -> None:
+        """Stopping the API server comes last: each time that it is away, its clients wait longer to watch again."""
+        if seconds > RETRY_SECONDS and self._disconnected_for is not replacement:
+            self._disconnected_for = replacement
+            _disconnect_kubelet(self._server.port or 443)
+        elif seconds > RETRY_SECONDS + RECONNECT_SECONDS and self._stopped_for is not replacement:
+            self._stopped_for = replacement
+            self._stop(self._newest[API_SERVER], "it had no etcd, and the kubelet waited for its answer")
+
+    def _release_lease(self, name: str) -> None:
+        """The lease is read before the runtime is asked, and written only if it is still the same."""
+        url, tls = f"{own_server()}/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/{name}", as_admin()
+        status, text = exchange(url, tls=tls, timeout=1)
+        lease = json.loads(text) if status == 200 else {}
+        holder = lease.get("spec", {}).get("holderIdentity") or ""
+        if holder.rpartition("_")[0] == socket.gethostname() and not Cri(self._runtime).running([name]):
+            same = {"resourceVersion": lease["metadata"]["resourceVersion"]}
+            exchange(url, {"metadata": same, "spec": {"holderIdentity": ""}}, tls=tls, timeout=1, method="PATCH")
+            log.append(f"released the lease of the old {name}, which has ended")
 
     def _closed_for(self, now: float) -> float:
         try:
@@ -98,6 +123,14 @@ class StaticPods:
     def _stop(self, container: Container, reason: str) -> None:
         Cri(self._runtime).stop(container.id, 0)
         log.append(f"stopped {API_SERVER}: {reason}")
+
+
+def _disconnect_kubelet(port: int) -> None:
+    """Not every host has `ss`, or a kernel that lets it close a socket."""
+    for line in attempt("ss", "-Htnp", f"dport = :{port}").stdout.splitlines():
+        if '(("kubelet",' in line:
+            attempt("ss", "--kill", "-tn", f"sport = :{line.split()[3].rpartition(':')[2]} and dport = :{port}")
+            log.append(f"closed the kubelet's connection to {API_SERVER}, which had no etcd")
 
 
 def _has_other_etcd() -> bool:

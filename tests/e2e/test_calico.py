@@ -18,6 +18,8 @@ ip route; free -m; top -bn1 | head -n 15; dmesg | tail -n 10
 timeout 10 kubectl get pods,tigerastatus -A -o wide; timeout 10 kubectl get events -A | tail -n 70
 tail -n 40 /var/log/pods/{tigera-operator_,calico-system_,kube-system_kube-apiserver}*/*/*.log | cut -c -500
 grep -hE 'panic|PANIC|FATAL|(ERROR|WARNING).* felix/' /var/log/pods/calico-system_*/*/*.log | tail -n 40 | cut -c -500
+grep -hE -m1 -A40 'fatal error|panic:|SIG[A-Z]+:' /var/log/pods/kube-system_*/*/*.log | cut -c -300
+journalctl --unit=kubelet --output=cat | grep -E 'failed (liveness|startup) probe' | tail -n 10 | cut -c -500
 journalctl --unit=kubelet --lines=20 --output=cat | cut -c -500
 """
 

@@ -32,5 +32,5 @@ def test_an_api_server_that_does_not_start_is_put_back_by_kubeadm(new_lab):
     (failure,) = lab.json("upgrade", "--to", "1.34.3", "--yes")["failures"]
     log = Path(failure["log"]).read_text()
     assert "recover everything into the earlier state" in failure["cause"], log
-    assert "it had no etcd" in log and "only waited for watches" in log
+    assert "had no etcd" in log and "only waited for watches" in log
     assert eventually(lambda: lab.versions() == {"v1.33.4"}, 90)

@@ -1,5 +1,6 @@
 """When the kubelet's waits are ended. The runtime's and the API server's answers are written."""
 
+import json
 from types import SimpleNamespace
 
 import pytest
@@ -12,12 +13,15 @@ from playbooks.module_utils.kw_pods import COMPONENTS
 class Node:
     def __init__(self, folder, monkeypatch):
         self.folder, self.stopped, self.touched = folder, [], []
+        self.disconnected, self.patched, self.holder = [], [], "cp-1_4f1c"
         self.port_is_open, self.servers = True, "https://127.0.0.1:2379"
         self.containers = {name: Container(f"{name}-1", name, name, "", True, 0, f"old-{name}") for name in COMPONENTS}
         for name in COMPONENTS:
             (folder / f"{name}.yaml").write_text("old")
         runtime = SimpleNamespace(
-            system=lambda _: list(self.containers.values()), stop=lambda id, _: self.stopped.append((self.now, id))
+            system=lambda _: list(self.containers.values()),
+            running=lambda names: self.containers.keys() & names,
+            stop=lambda id, _: self.stopped.append((self.now, id)),
         )
         for name, value in {
             "MANIFESTS": folder,
@@ -25,7 +29,10 @@ class Node:
             "Cri": lambda _: runtime,
             "flag": lambda *_: self.servers,
             "own_server": lambda: "https://127.0.0.1:6443",
-            "socket": SimpleNamespace(create_connection=self._connect),
+            "socket": SimpleNamespace(create_connection=self._connect, gethostname=lambda: "cp-1"),
+            "_disconnect_kubelet": lambda port: self.disconnected.append((self.now, port)),
+            "as_admin": lambda: None,
+            "exchange": self._lease,
             "_touch_mirror_pod": lambda old: not self.touched.append((self.now, old.name)),
         }.items():
             monkeypatch.setattr(kw_static_pods, name, value)
@@ -36,6 +43,10 @@ class Node:
         if not self.port_is_open:
             raise ConnectionRefusedError
         return SimpleNamespace(close=lambda: None)
+
+    def _lease(self, url, body=None, **_):
+        self.patched += [(url.rpartition("/")[2], body)] if body else []
+        return 200, json.dumps({"metadata": {"resourceVersion": "7"}, "spec": {"holderIdentity": self.holder}})
 
     def wait(self, seconds):
         for _ in range(seconds):
@@ -67,11 +78,32 @@ def test_a_mirror_pod_is_touched_only_once_the_old_pod_has_ended(node):
     assert (node.stopped, node.touched) == ([], [(6, "kube-scheduler")])
 
 
+@pytest.mark.parametrize("case", ["it has ended", "it runs", "the new one runs", "another host leads"])
+def test_a_lease_is_released_only_for_a_holder_that_has_ended(node, case):
+    node.replace("kube-scheduler")
+    old = node.containers.pop("kube-scheduler")
+    if case.endswith("runs"):
+        node.containers["kube-scheduler"] = old._replace(pod_uid="new") if "new" in case else old
+    node.holder = "cp-10_4f1c" if "another" in case else node.holder
+    node.wait(1)
+    released = ("kube-scheduler", {"metadata": {"resourceVersion": "7"}, "spec": {"holderIdentity": ""}})
+    assert node.patched == [released] * (case == "it has ended")
+
+
+def test_the_api_server_stays_if_the_kubelet_starts_etcd_once_disconnected(node):
+    node.replace("etcd")
+    old = node.containers.pop("etcd")
+    node.wait(18)
+    node.containers["etcd"] = old._replace(pod_uid="new")
+    node.wait(60)
+    assert (node.disconnected, node.stopped) == ([(19, 6443)], [])
+
+
 def test_the_api_server_is_stopped_once_if_the_kubelet_cannot_start_the_new_etcd(node):
     node.replace("etcd")
     del node.containers["etcd"]
     node.wait(60)
-    assert node.stopped == [(19, "kube-apiserver-1")]
+    assert node.stopped == [(24, "kube-apiserver-1")]
 
 
 @pytest.mark.parametrize("reason", ["another etcd", "the new etcd starts", "the old etcd runs"])

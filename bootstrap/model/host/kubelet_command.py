@@ -41,6 +41,12 @@ def configured_flags(host: HostFacts) -> Sequence[Flag]:
     return [flag for flag in flags if flag.file != FLAGS_FILE or host.has_joined]
 
 
+def edited_flags(host: HostFacts, edits: Mapping[str, Sequence[str]]) -> list[tuple[str, str]]:
+    """Those of the kubelet's next start, once kubeadm's file of them has these values."""
+    kept = ((name, value) for name, value, file in configured_flags(host) if file != FLAGS_FILE or name not in edits)
+    return [*((name, value) for name, values in edits.items() for value in values), *kept]
+
+
 def pending_flags(host: HostFacts) -> list[Flag]:
     """Those that wait for the kubelet's next start."""
     return [flag for flag in configured_flags(host) if (flag.name, flag.value) not in host.kubelet_flags]
