@@ -206,7 +206,11 @@ class Change:
             (host for host in self.kubelets_behind(version) if not self.waits(host)),
             key=lambda host: not host.is_out,
         )
-        return self.in_batches(moving)
+        batches = self.in_batches(moving)
+        if len(self.roster.control_planes) == 1:
+            # Its new kubelet restarts the only API server, and the others then take up to a minute to see an eviction.
+            batches.sort(key=lambda batch: batch[0].control_plane and not batch[0].is_out)
+        return batches
 
     def in_batches(self, moving: list[Host]) -> list[tuple[Host, ...]]:
         """The order of the drains: control planes one by one, a canary worker, and then the rest."""

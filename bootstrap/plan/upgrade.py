@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from bootstrap.core.versions import Version
 from bootstrap.model.backup import snapshot_host
@@ -51,13 +52,13 @@ def _steps(hop: Hop, etcd_tools: str | None, containerd: NewContainerd, *, prune
     for host in hop.control_planes:
         yield from rotation(change, host, f"out-{host.name}-{version}")
         yield _control_plane(change, host, version, first=host is hop.control_planes[0] and _needs_apply(hop))
-    for (host,) in (batch for batch in hop.batches if batch[0].control_plane):
+    leading = list(takewhile(lambda batch: batch[0].control_plane, hop.batches))
+    for (host,) in leading:
         yield from rotation(change, host, f"out-kubelet-{host.name}-{version}")
         yield from _kubelets(hop, [host], containerd)
     yield from rotation(change, None, f"in-{version}")
-    for batch in hop.batches:
-        if not batch[0].control_plane:
-            yield from _kubelets(hop, batch, containerd)
+    for batch in hop.batches[len(leading) :]:
+        yield from _kubelets(hop, batch, containerd)
     yield from step(
         f"waiting-{version}",
         f"Rewrite the kubelet's files for {version} on the workers that wait",
@@ -108,12 +109,13 @@ def _kubelets(hop: Hop, batch: Sequence[Host], containerd: NewContainerd) -> Ite
     def replace_kubelet(host: Host) -> Action:
         edits = _runtime_edits(hop, host, containerd.get(host.address))
         install = None if binaries.is_installed(host, version) else binaries.installation(host, version)
+        ready, endpoint = WaitNode(host.name, version.tag), host.endpoint if host.control_plane else None
         return Action(
             f"install kubelet {version}",
             edits.describe(),
             before_drain=None if host.control_plane else kubeadm.upgrade(change, host, version, first=False),
             configure=edits.task() if edits else None,
-            kubelet=Kubelet(version.tag, kubelet_health_url(host), install, ready=WaitNode(host.name, version.tag)),
+            kubelet=Kubelet(version.tag, kubelet_health_url(host), install, ready=ready, runtime=endpoint),
             kubelet_version=version,
             reboot=change.reboot,
         )

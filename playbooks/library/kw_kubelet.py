@@ -13,6 +13,7 @@ from ..module_utils.kw_inputs import Kubelet
 from ..module_utils.kw_kube import fetch, own_node
 from ..module_utils.kw_module import serve
 from ..module_utils.kw_operations import Operation, Recorded
+from ..module_utils.kw_static_pods import without_waits
 
 STEADY_SECONDS = 3
 CRASHES = 2
@@ -21,6 +22,11 @@ READY_SECONDS = 300
 
 
 def restart(task: Kubelet) -> None:
+    with without_waits(task.runtime, interval=0.1):
+        _restart_or_put_back(task)
+
+
+def _restart_or_put_back(task: Kubelet) -> None:
     texts = kw_kubelet_files.edited(task.edit) if task.edit else {}
     # KUBELET stands for an upgrade: a run that finds it begun drains the node, and has kubeadm upgrade it.
     entries: list[Recorded] = [Operation.KUBELET]

@@ -272,6 +272,8 @@ class Kubelet(Data):
     """It is rolled back too if its Node does not come to this."""
     health_before: Optional[str] = None
     """With an edit, `health` once that is put back."""
+    runtime: Optional[str] = None
+    """Of a control plane whose static pods it may start anew."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@
 - Before it starts a new etcd, the kubelet deletes the mirror pod, through an API server that waits 34 s for etcd.
 - An API server that is told to stop closes its port, and then waits for its watches until it is killed 30 s later.
 - A new controller manager or scheduler waits 15 s for the lease of the old one, which does not give it up.
+- A kubelet of another minor gives each static pod a new uid, and starts it 2 s before it stops the old one. It finds
+  its ports taken, and after a second such failure it is held back for up to 40 s.
 """
 
 from __future__ import annotations
@@ -14,21 +16,25 @@ import socket
 import threading
 import time
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from typing import Iterator, NamedTuple, Sequence
 from urllib.parse import urlsplit
 
 from .kw_cri import Container, Cri
+from .kw_evidence import journal
 from .kw_host import Failure, attempt, log, read
 from .kw_kube import MANIFESTS, as_admin, exchange, flag, own_server
 from .kw_pods import COMPONENTS, LEADERS, present
 
 API_SERVER = "kube-apiserver"
 RETRY_SECONDS = 16
-"""By then the kubelet has tried the new pod again."""
+"""By then the kubelet has tried the new pod again, even if its log does not tell."""
 RECONNECT_SECONDS = 5
 """For the kubelet to start the new etcd, once its request has failed."""
 REQUEST_SECONDS = 5
 """For the requests that an API server had taken before it closed its port."""
+ORPHAN_SECONDS = 2
+"""The kubelet's own grace for a pod that it does not know."""
 
 
 class Replacement(NamedTuple):
@@ -37,7 +43,7 @@ class Replacement(NamedTuple):
 
 
 @contextmanager
-def without_waits(runtime: str | None) -> Iterator[None]:
+def without_waits(runtime: str | None, interval: float = 0.4) -> Iterator[None]:
     """Whatever goes wrong in here only leaves a wait as long as it was."""
     over = threading.Event()
 
@@ -45,7 +51,7 @@ def without_waits(runtime: str | None) -> Iterator[None]:
         while not over.is_set():
             with suppress(Failure, OSError, ValueError):
                 pods.look(time.monotonic())
-            over.wait(0.4)
+            over.wait(interval)
 
     with suppress(OSError, ValueError):
         if runtime:
@@ -75,6 +81,11 @@ class StaticPods:
             if text != before and name in self._newest:
                 self._replaced[name], self._closed_since = Replacement(self._newest[name], now), None
         self._newest.update((container.name, container) for container in containers)
+        uids = {container.pod: container.pod_uid for container in containers}
+        for old in containers:
+            if old.running and old.pod_uid != uids[old.pod] and old.name not in self._replaced:
+                self._replaced[old.name] = Replacement(old, now)
+                threading.Thread(target=self._stop_orphan, args=(old,), daemon=True).start()
         for name, replacement in list(self._replaced.items()):
             self._help(name, replacement, containers, now)
 
@@ -94,9 +105,10 @@ class StaticPods:
 
     def _fail_kubelets_request(self, replacement: Replacement, seconds: float) -> None:
         """Stopping the API server comes last: each time that it is away, its clients wait longer to watch again."""
-        if seconds > RETRY_SECONDS and self._disconnected_for is not replacement:
-            self._disconnected_for = replacement
-            _disconnect_kubelet(self._server.port or 443)
+        if self._disconnected_for is not replacement:
+            if seconds > RETRY_SECONDS or "Trying to delete pod" in journal("kubelet", f"-{seconds:.0f}s"):
+                self._disconnected_for = replacement
+                _disconnect_kubelet(self._server.port or 443)
         elif seconds > RETRY_SECONDS + RECONNECT_SECONDS and self._stopped_for is not replacement:
             self._stopped_for = replacement
             self._stop(self._newest[API_SERVER], "it had no etcd, and the kubelet waited for its answer")
@@ -107,7 +119,10 @@ class StaticPods:
         status, text = exchange(url, tls=tls, timeout=1)
         lease = json.loads(text) if status == 200 else {}
         holder = lease.get("spec", {}).get("holderIdentity") or ""
-        if holder.rpartition("_")[0] == socket.gethostname() and not Cri(self._runtime).running([name]):
+        if holder.rpartition("_")[0] != socket.gethostname():
+            return
+        acquired = datetime.fromisoformat(lease["spec"]["acquireTime"].replace("Z", "+00:00")).timestamp()
+        if not any(each.running and each.created / 1e9 <= acquired for each in Cri(self._runtime).system([name])):
             same = {"resourceVersion": lease["metadata"]["resourceVersion"]}
             exchange(url, {"metadata": same, "spec": {"holderIdentity": ""}}, tls=tls, timeout=1, method="PATCH")
             log.append(f"released the lease of the old {name}, which has ended")
@@ -120,9 +135,13 @@ class StaticPods:
             self._closed_since = self._closed_since or now
         return now - (self._closed_since or now)
 
-    def _stop(self, container: Container, reason: str) -> None:
-        Cri(self._runtime).stop(container.id, 0)
-        log.append(f"stopped {API_SERVER}: {reason}")
+    def _stop_orphan(self, old: Container) -> None:
+        with suppress(Failure, OSError, ValueError):
+            self._stop(old, "the kubelet had started it anew", ORPHAN_SECONDS)
+
+    def _stop(self, container: Container, reason: str, grace: int = 0) -> None:
+        Cri(self._runtime).stop(container.id, grace)
+        log.append(f"stopped {container.name}: {reason}")
 
 
 def _disconnect_kubelet(port: int) -> None:

@@ -41,7 +41,7 @@ def test_each_drain_names_its_step():
     plan = running().plan(NEXT)
     rows = re.findall(r"(?m)^\| (\d+) \| (\S+) \|", sections(plan)["Drains"])
     assert [(plan.steps[int(number) - 1].id, node) for number, node in rows] == [
-        (f"kubelet-{node}-{NEXT}", node) for node in ("cp-1", "w-1", "w-2")
+        (f"kubelet-{node}-{NEXT}", node) for node in ("w-1", "w-2", "cp-1")
     ]
 
 
@@ -63,7 +63,7 @@ def test_the_estimate_scales_an_earlier_run_to_this_plan(state):
     assert (
         "About 5 min" in parts["Time"] and "1 earlier upgrade of this cluster, the last on 2026-12-25" in parts["Time"]
     )
-    assert re.search(r"\| cp-1 \|.*\| about 4 min \|", parts["Drains"])
+    assert re.search(r"\| w-1 \|.*\| about 4 min \|", parts["Drains"])
     assert "About 9 min" in sections(running("1.32.3").plan("1.33.4", NEXT))["Time"]
 
 

@@ -39,7 +39,7 @@ def test_what_the_first_hop_finishes_is_not_left_for_the_next():
     first, second = cluster.change(NEXT).planned_hops
     assert first.kubelets == {"w-2"}
     assert not second.change.facts.cluster.nodes["w-2"].cordoned
-    assert [host.name for (host,) in second.batches] == ["cp-1", "w-1", "w-2"]
+    assert [host.name for (host,) in second.batches] == ["w-1", "w-2", "cp-1"]
 
 
 def test_a_waiting_worker_keeps_its_kubelet_through_every_hop():

@@ -14,7 +14,7 @@ def asked(plan, host, kind):
 
 def test_one_minor_goes_from_staging_through_a_backup_to_the_proof():
     plan = recorded("installed").plan(UP)
-    hop = ["images", "backup", "control-plane-cp-1", "kubelet-cp-1", "kubelet-w-1", "kubelet-w-2"]
+    hop = ["images", "backup", "control-plane-cp-1", "kubelet-w-1", "kubelet-w-2", "kubelet-cp-1"]
     assert ids(plan) == ["stage", *(f"{id}-{UP}" for id in hop), "proof"]
     assert str(plan.pins) == UP
 
@@ -34,6 +34,15 @@ def test_an_api_server_is_out_of_rotation_while_it_restarts():
     for name in ("cp-1", "cp-2", "cp-3"):
         assert order[order.index(f"control-plane-{name}-{UP}") - 1] == f"out-{name}-{UP}"
     assert order[order.index(f"kubelet-w-1-{UP}") - 1] == f"in-{UP}"
+
+
+def test_a_sole_control_plane_that_an_earlier_run_cordoned_does_not_wait_for_the_workers():
+    cluster = recorded("upgraded")
+    for name in ("cp-1", "w-1"):
+        set_kubelet(cluster, name, "1.33.4")
+    node(cluster, "cp-1")["spec"]["unschedulable"] = True
+    node(cluster, "cp-1")["metadata"]["annotations"]["kubewright/cordoned"] = "true"
+    assert [each.hosts[0] for each in cluster.plan().steps if each.playbook == "roll"] == ["cp-1", "w-1"]
 
 
 def test_a_node_that_an_earlier_run_cordoned_goes_first_and_the_operators_cordon_stays():
@@ -107,7 +116,7 @@ def test_a_drain_has_a_flag_that_the_kubectl_of_the_release_before_knows(now, ho
     cluster = running(now)
     set_cluster(cluster, "upgrade: {deleteEmptyDirData: true}")
     set_kubelet(cluster, "cp-1", now if hops else "1.19.16")
-    drains = [each for each in cluster.plan(*hops).steps if each.playbook == "roll"]
+    drains = [each for each in cluster.plan(*hops).steps if each.playbook == "roll" and "cp-1" in each.hosts]
     assert flag in drains[0].variables["cp-1"]["drain"]["flags"]
 
 

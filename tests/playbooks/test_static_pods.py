@@ -1,6 +1,7 @@
 """When the kubelet's waits are ended. The runtime's and the API server's answers are written."""
 
 import json
+import threading
 from types import SimpleNamespace
 
 import pytest
@@ -13,14 +14,13 @@ from playbooks.module_utils.kw_pods import COMPONENTS
 class Node:
     def __init__(self, folder, monkeypatch):
         self.folder, self.stopped, self.touched = folder, [], []
-        self.disconnected, self.patched, self.holder = [], [], "cp-1_4f1c"
+        self.disconnected, self.patched, self.holder, self.journal = [], [], "cp-1_4f1c", ""
         self.port_is_open, self.servers = True, "https://127.0.0.1:2379"
         self.containers = {name: Container(f"{name}-1", name, name, "", True, 0, f"old-{name}") for name in COMPONENTS}
         for name in COMPONENTS:
             (folder / f"{name}.yaml").write_text("old")
         runtime = SimpleNamespace(
-            system=lambda _: list(self.containers.values()),
-            running=lambda names: self.containers.keys() & names,
+            system=lambda names: [each for each in self.containers.values() if each.name in names],
             stop=lambda id, _: self.stopped.append((self.now, id)),
         )
         for name, value in {
@@ -31,6 +31,7 @@ class Node:
             "own_server": lambda: "https://127.0.0.1:6443",
             "socket": SimpleNamespace(create_connection=self._connect, gethostname=lambda: "cp-1"),
             "_disconnect_kubelet": lambda port: self.disconnected.append((self.now, port)),
+            "journal": lambda *_: self.journal,
             "as_admin": lambda: None,
             "exchange": self._lease,
             "_touch_mirror_pod": lambda old: not self.touched.append((self.now, old.name)),
@@ -46,7 +47,8 @@ class Node:
 
     def _lease(self, url, body=None, **_):
         self.patched += [(url.rpartition("/")[2], body)] if body else []
-        return 200, json.dumps({"metadata": {"resourceVersion": "7"}, "spec": {"holderIdentity": self.holder}})
+        spec = {"holderIdentity": self.holder, "acquireTime": "1970-01-01T00:01:00.250000Z"}
+        return 200, json.dumps({"metadata": {"resourceVersion": "7"}, "spec": spec})
 
     def wait(self, seconds):
         for _ in range(seconds):
@@ -78,16 +80,37 @@ def test_a_mirror_pod_is_touched_only_once_the_old_pod_has_ended(node):
     assert (node.stopped, node.touched) == ([], [(6, "kube-scheduler")])
 
 
-@pytest.mark.parametrize("case", ["it has ended", "it runs", "the new one runs", "another host leads"])
+@pytest.mark.parametrize("case", ["ended", "ended, with a new one", "it runs", "the new one leads", "another host"])
 def test_a_lease_is_released_only_for_a_holder_that_has_ended(node, case):
     node.replace("kube-scheduler")
     old = node.containers.pop("kube-scheduler")
-    if case.endswith("runs"):
-        node.containers["kube-scheduler"] = old._replace(pod_uid="new") if "new" in case else old
+    if "new one" in case:
+        node.containers["kube-scheduler"] = old._replace(pod_uid="new", created=(61 if "ended" in case else 60) * 10**9)
+    elif case == "it runs":
+        node.containers["kube-scheduler"] = old
     node.holder = "cp-10_4f1c" if "another" in case else node.holder
     node.wait(1)
     released = ("kube-scheduler", {"metadata": {"resourceVersion": "7"}, "spec": {"holderIdentity": ""}})
-    assert node.patched == [released] * (case == "it has ended")
+    assert node.patched == [released] * ("ended" in case)
+
+
+def test_a_pod_that_a_new_kubelet_has_started_anew_is_stopped_once(node):
+    threads = set(threading.enumerate())
+    node.containers["anew"] = node.containers["etcd"]._replace(id="etcd-2", pod_uid="new", running=False)
+    node.containers["another"] = Container("other-1", "kube-scheduler", "gpu-scheduler", "", True, 9, "other")
+    node.wait(5)
+    for thread in set(threading.enumerate()) - threads:
+        thread.join()
+    assert [id for _, id in node.stopped] == ["etcd-1"]
+
+
+def test_the_kubelet_is_disconnected_as_soon_as_it_waits_for_the_api_server(node):
+    node.replace("etcd")
+    del node.containers["etcd"]
+    node.wait(11)
+    node.journal = 'kubelet.go:3292] "Trying to delete pod" pod="kube-system/etcd-cp-1"'
+    node.wait(5)
+    assert node.disconnected == [(14, 6443)]
 
 
 def test_the_api_server_stays_if_the_kubelet_starts_etcd_once_disconnected(node):
