@@ -74,15 +74,15 @@ def _control_plane(work: Path, data: Path, task: RehearsedControlPlane) -> Itera
     manifests = {name: read_manifest(kubeadm.at(f"{MANIFESTS}/{name}.yaml"), task.kubectl) for name in task.images}
 
     def finish_init(copy: Copy) -> None:
-        if task.first_start:
-            kw_rehearsal_first_start.finish_init(copy, kubeadm, task.first_start)
-
-    def use(copy: Copy) -> Iterator[dict[str, Any]]:
         if first := task.first_start:
-            yield from kw_rehearsal_first_start.pods_are_created(copy, first)
+            kw_rehearsal_first_start.finish_init(copy, kubeadm, first)
             if first.coredns:
                 authority = keys[str(Path(task.pki, "ca.crt"))]
                 kw_rehearsal_first_start.try_coredns(copy, work / "coredns", Path(task.archive), authority, first)
+
+    def use(copy: Copy) -> Iterator[dict[str, Any]]:
+        if task.first_start:
+            yield from kw_rehearsal_first_start.pods_are_created(copy, task.first_start)
         if task.join:
             yield from try_join(copy)
         if task.writes:
