@@ -201,21 +201,22 @@ class Change:
         return not host.control_plane and self.only_workers is not None and host.name not in self.only_workers
 
     def batches(self, version: Version) -> list[tuple[Host, ...]]:
-        # A node that an earlier run left cordoned goes first, or two would be out at once.
-        moving = sorted(
-            (host for host in self.kubelets_behind(version) if not self.waits(host)),
-            key=lambda host: not host.is_out,
-        )
-        batches = self.in_batches(moving)
-        if len(self.roster.control_planes) == 1:
-            # Its new kubelet restarts the only API server, and the others then take up to a minute to see an eviction.
-            batches.sort(key=lambda batch: batch[0].control_plane and not batch[0].is_out)
-        return batches
+        batches = self.in_batches([host for host in self.kubelets_behind(version) if not self.waits(host)])
+        return sorted(batches, key=lambda batch: self._goes_last(batch[0]))
+
+    def _goes_last(self, host: Host) -> bool:
+        """Its new kubelet restarts the only API server, and the others then take up to a minute to see an eviction."""
+        unfinished = host.is_out or Operation.KUBELET in host.facts.state.begun
+        return host.control_plane and len(self.roster.control_planes) == 1 and not unfinished
 
     def in_batches(self, moving: list[Host]) -> list[tuple[Host, ...]]:
-        """The order of the drains: control planes one by one, a canary worker, and then the rest."""
-        workers = (host for host in moving if not host.control_plane)
-        alone = [(host,) for host in (*(host for host in moving if host.control_plane), *islice(workers, 1))]
+        """The order of the drains: control planes one by one, a canary worker, and then the rest.
+
+        What an earlier run left cordoned goes before them all, or two would be out at once.
+        """
+        out, rest = ([host for host in moving if host.is_out is wanted] for wanted in (True, False))
+        workers = (host for host in rest if not host.control_plane)
+        alone = [(host,) for host in (*out, *(host for host in rest if host.control_plane), *islice(workers, 1))]
         return alone + list(iter(lambda: tuple(islice(workers, self.spec.cluster.upgrade.max_unavailable)), ()))
 
     @cached_property

@@ -33,10 +33,7 @@ class Maintenance:
 
     @cached_property
     def batches(self) -> list[tuple[Host, ...]]:
-        """Whatever is out goes first, even a worker before a control plane, or two would be out at once."""
-        left = [host for host in self.chosen if host not in self.done]
-        out = [(host,) for host in left if host.is_out]
-        return out + self.change.in_batches([host for host in left if not host.is_out])
+        return self.change.in_batches([host for host in self.chosen if host not in self.done])
 
     @cached_property
     def hosts(self) -> list[Host]:

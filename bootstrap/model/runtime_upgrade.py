@@ -54,8 +54,7 @@ def upgrades_of(change: Change, host: Host) -> dict[str, Version]:
 
 
 def runtime_batches(change: Change) -> list[tuple[Host, ...]]:
-    moving = (host for host in change.roster.members if upgrades_of(change, host))
-    return change.in_batches(sorted(moving, key=lambda host: not host.is_out))
+    return change.in_batches([host for host in change.roster.members if upgrades_of(change, host)])
 
 
 def was_cut_short(host: Host) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import takewhile
 
 from bootstrap.core.versions import Version
 from bootstrap.model.backup import snapshot_host
@@ -52,12 +51,12 @@ def _steps(hop: Hop, etcd_tools: str | None, containerd: NewContainerd, *, prune
     for host in hop.control_planes:
         yield from rotation(change, host, f"out-{host.name}-{version}")
         yield _control_plane(change, host, version, first=host is hop.control_planes[0] and _needs_apply(hop))
-    leading = list(takewhile(lambda batch: batch[0].control_plane, hop.batches))
-    for (host,) in leading:
-        yield from rotation(change, host, f"out-kubelet-{host.name}-{version}")
-        yield from _kubelets(hop, [host], containerd)
+    last = max((number for number, batch in enumerate(hop.batches, 1) if batch[0].control_plane), default=0)
+    for host, *others in hop.batches[:last]:
+        yield from rotation(change, host, f"out-kubelet-{host.name}-{version}") if host.control_plane else ()
+        yield from _kubelets(hop, [host, *others], containerd)
     yield from rotation(change, None, f"in-{version}")
-    for batch in hop.batches[len(leading) :]:
+    for batch in hop.batches[last:]:
         yield from _kubelets(hop, batch, containerd)
     yield from step(
         f"waiting-{version}",

@@ -112,9 +112,17 @@ def _rewrite(task: ControlPlane, manifest: Manifest) -> None:
 
     if fault := until(verdict, PATIENCE_SECONDS, 1):
         raise Failure(f"{fault}: {_last_error(name if watch.started else 'kubelet')}")
-    if name in kw_pods.LEADERS and (refusal := kw_evidence.refused_lease(kw_evidence.gather().get(name, ""))):
-        raise Failure(f"{name} runs, but {refusal}")
+    if name in kw_pods.LEADERS:
+        _require_lease(name)
     log.append(f"{name} runs with its new settings")
+
+
+def _require_lease(name: str) -> None:
+    """An API server that is starting refuses it for a moment too, and a standby logs nothing after that."""
+    if kw_evidence.refused_lease(before := kw_evidence.gather().get(name, "")):
+        time.sleep(STEADY_SECONDS)
+        if (after := kw_evidence.gather().get(name, "")) != before and (refusal := kw_evidence.refused_lease(after)):
+            raise Failure(f"{name} runs, but {refusal}")
 
 
 class Watch:

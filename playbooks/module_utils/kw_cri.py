@@ -18,6 +18,11 @@ class Container(NamedTuple):
     created: int
     pod_uid: str = ""
 
+    @property
+    def is_static(self) -> bool:
+        """The kubelet gives a static pod a hash for its uid, and the API server gives the others a UUID."""
+        return "-" not in self.pod_uid
+
 
 class Cri:
     def __init__(self, endpoint: str) -> None:
@@ -74,8 +79,9 @@ class Cri:
         return sorted(listed, key=lambda container: container.created)
 
     def system(self, names: Sequence[str]) -> list[Container]:
-        """kube-system's containers that have these names, oldest first."""
-        return [listed for listed in self.containers() if listed.namespace == "kube-system" and listed.name in names]
+        """Of kube-proxy and the static pods in kube-system, the containers that have these names, oldest first."""
+        named = (listed for listed in self.containers() if listed.namespace == "kube-system" and listed.name in names)
+        return [listed for listed in named if listed.is_static or listed.name == "kube-proxy"]
 
     def running(self, names: Sequence[str]) -> dict[str, str]:
         """The ids of those that run."""

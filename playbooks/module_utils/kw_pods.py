@@ -26,7 +26,7 @@ def stop(runtime: str, names: Sequence[str] = COMPONENTS) -> None:
     for name in reversed(names):
         if "dockershim" in runtime:
             # That socket is the kubelet's own.
-            for container in run("docker", "ps", "--quiet", f"--filter=name=k8s_{name}_").split():
+            for container in run("docker", "ps", "--quiet", f"--filter=name=k8s_{name}_{name}-").split():
                 run("docker", "stop", container)
         elif container := Cri(runtime).running([name]).get(name, ""):
             Cri(runtime).stop(container, 5)

@@ -70,7 +70,8 @@ class StaticPods:
         self._newest: dict[str, Container] = {}
         self._replaced: dict[str, Replacement] = {}
         self._closed_since: float | None = None
-        self._disconnected_for: Replacement | None = None
+        self._first_uids: set[str] = set()
+        self._disconnected_at: dict[Replacement, float] = {}
         self._stopped_for: Replacement | None = None
 
     def look(self, now: float) -> None:
@@ -81,9 +82,10 @@ class StaticPods:
             if text != before and name in self._newest:
                 self._replaced[name], self._closed_since = Replacement(self._newest[name], now), None
         self._newest.update((container.name, container) for container in containers)
-        uids = {container.pod: container.pod_uid for container in containers}
+        self._first_uids = self._first_uids or {container.pod_uid for container in containers}
+        new_uids = {each.pod: each.pod_uid for each in containers if each.pod_uid not in self._first_uids}
         for old in containers:
-            if old.running and old.pod_uid != uids[old.pod] and old.name not in self._replaced:
+            if old.running and old.pod_uid != new_uids.get(old.pod, old.pod_uid) and old.name not in self._replaced:
                 self._replaced[old.name] = Replacement(old, now)
                 threading.Thread(target=self._stop_orphan, args=(old,), daemon=True).start()
         for name, replacement in list(self._replaced.items()):
@@ -96,30 +98,32 @@ class StaticPods:
             if name == API_SERVER and old in containers and self._closed_for(now) > REQUEST_SECONDS:
                 self._stop(old, "it had closed its port, and only waited for watches")
         elif name == "etcd" and self._newest[name].pod_uid == old.pod_uid and not _has_other_etcd():
-            self._fail_kubelets_request(replacement, now - replacement.since)
+            self._fail_kubelets_request(replacement, now)
         else:
             if name in LEADERS:
-                self._release_lease(name)
+                self._release_lease(old)
             if not _touch_mirror_pod(old):
                 del self._replaced[name]
 
-    def _fail_kubelets_request(self, replacement: Replacement, seconds: float) -> None:
+    def _fail_kubelets_request(self, replacement: Replacement, now: float) -> None:
         """Stopping the API server comes last: each time that it is away, its clients wait longer to watch again."""
-        if self._disconnected_for is not replacement:
+        if replacement not in self._disconnected_at:
+            seconds = now - replacement.since
             if seconds > RETRY_SECONDS or "Trying to delete pod" in journal("kubelet", f"-{seconds:.0f}s"):
-                self._disconnected_for = replacement
+                self._disconnected_at[replacement] = now
                 _disconnect_kubelet(self._server.port or 443)
-        elif seconds > RETRY_SECONDS + RECONNECT_SECONDS and self._stopped_for is not replacement:
+        elif now - self._disconnected_at[replacement] > RECONNECT_SECONDS and self._stopped_for is not replacement:
             self._stopped_for = replacement
             self._stop(self._newest[API_SERVER], "it had no etcd, and the kubelet waited for its answer")
 
-    def _release_lease(self, name: str) -> None:
+    def _release_lease(self, old: Container) -> None:
         """The lease is read before the runtime is asked, and written only if it is still the same."""
+        name = old.name
         url, tls = f"{own_server()}/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/{name}", as_admin()
         status, text = exchange(url, tls=tls, timeout=1)
         lease = json.loads(text) if status == 200 else {}
         holder = lease.get("spec", {}).get("holderIdentity") or ""
-        if holder.rpartition("_")[0] != socket.gethostname():
+        if holder.rpartition("_")[0] != socket.gethostname() or not _is_the_only(old):
             return
         acquired = datetime.fromisoformat(lease["spec"]["acquireTime"].replace("Z", "+00:00")).timestamp()
         if not any(each.running and each.created / 1e9 <= acquired for each in Cri(self._runtime).system([name])):
@@ -150,6 +154,13 @@ def _disconnect_kubelet(port: int) -> None:
         if '(("kubelet",' in line:
             attempt("ss", "--kill", "-tn", f"sport = :{line.split()[3].rpartition(':')[2]} and dport = :{port}")
             log.append(f"closed the kubelet's connection to {API_SERVER}, which had no etcd")
+
+
+def _is_the_only(old: Container) -> bool:
+    """A lease names its holder by the hostname, which two control planes may share."""
+    url = f"{own_server()}/api/v1/namespaces/{old.namespace}/pods?labelSelector=component%3D{old.name}"
+    status, text = exchange(url, tls=as_admin(), timeout=1)
+    return status == 200 and all(pod["metadata"]["name"] == old.pod for pod in json.loads(text)["items"])
 
 
 def _has_other_etcd() -> bool:

@@ -82,6 +82,7 @@ REFUSED_AND_TAKEN = {
         (manager("kube-api-qps=fast"), manager("kube-api-qps=2.5")),
         (kubelet_flags("event-qps=many"), kubelet_flags("event-qps=5", "containerd=/run/containerd.sock")),
         (kubelet_flags("sync-frequency=60"), kubelet_flags("sync-frequency=1m")),
+        (kubelet_flags("node-labels=a=b, c=d"), kubelet_flags("node-labels=a=b,c=d")),
     ],
     "admission-plugin-unknown": [
         (api("enable-admission-plugins=Priority, NodeRestriction"), api("enable-admission-plugins=Priority")),

@@ -338,6 +338,9 @@ CASES = {
     "a new host has another host's name": Case(
         "kubelet-flag-conflict", bare, (), drop_in("--hostname-override=old"), "s/--hostname-override=old//",
         drop_in("")),
+    "a kubelet's flag has a space": Case(
+        "flag-bad-value", running, NEXT, flags("--node-labels=a=b, c=d"), "remove that space",
+        flags("--node-labels=a=b,c=d --v 2")),
     "a kubelet would restart on a runtime that is gone": Case(
         "kubelet-flag-conflict", running, NEXT, flags("--container-runtime-endpoint=/run/crio/crio.sock"), "sed -i",
         flags("--container-runtime-endpoint=unix:///var/run/containerd/containerd.sock", "w-1")),

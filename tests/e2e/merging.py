@@ -3,6 +3,7 @@
 import yaml
 
 from bootstrap.config.dump import dump
+from bootstrap.config.kinds import header
 
 
 def merged(config, lines):
@@ -11,6 +12,15 @@ def merged(config, lines):
         if "kind" in each:
             documents[each["kind"]] = _merge(documents.get(each["kind"]), each)
     return dump(*documents.values())
+
+
+def say(lab, kind="ClusterConfiguration", **fields):
+    head = {"apiVersion": "kubewright/v1", "kind": kind} if kind == "Cluster" else header(kind)
+    lab.config.write_text(merged(lab.config.read_text(), dump(head | fields)))
+
+
+def flags(**values):
+    return {"extraArgs": [{"name": name.replace("_", "-"), "value": value} for name, value in values.items()]}
 
 
 def _merge(old, new):

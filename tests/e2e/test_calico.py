@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import pytest
 import yaml
 
+from tests.e2e.driver import ids
 from tests.lab import mirror, site
 
 VERSION = "v3.31.7"
@@ -13,6 +14,12 @@ pytestmark = [pytest.mark.lab, pytest.mark.slow, pytest.mark.needs(f"calico-{VER
 NODES = ("cp-1", "w-1")
 MIRRORED = f'quay.io: "{site.REGISTRY_URL}", '
 NOT_BUILT = ("apiServer", "goldmane", "whisker")
+DENY_ALL = """---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: deny-all, namespace: kube-system}
+spec: {podSelector: {}, policyTypes: [Ingress]}
+"""
 EVIDENCE = """
 ip route; free -m; top -bn1 | head -n 15; dmesg | tail -n 10
 timeout 10 kubectl get pods,tigerastatus -A -o wide; timeout 10 kubectl get events -A | tail -n 70
@@ -54,6 +61,14 @@ def apply_offline(lab):
     return json.loads(report)
 
 
+def use_up_inotify(lab):
+    """The limit is the whole kernel's, so only a machine can show it."""
+    lab.ssh("w-1", "sysctl -w fs.inotify.max_user_instances=1")
+    report = lab.json("apply", "--bundle=own.tar", "--offline", "--dry-run")
+    assert ids(report) == ["inotify-exhausted"]
+    lab.ssh("w-1", next(each["fix"] for each in report["findings"] if each["id"] == "inotify-exhausted"))
+
+
 def test_calico_is_installed_offline_and_carries_traffic_between_machines(new_lab):
     lab = new_lab(1, 1, versions=("1.33.4",), machines=dict.fromkeys(NODES, "stock"))
     add_calico(lab)
@@ -61,6 +76,7 @@ def test_calico_is_installed_offline_and_carries_traffic_between_machines(new_la
     lab.edit("docker.io: ", f"{MIRRORED}docker.io: ")
     lab.kubewright("bundle", "create", "--out", "own.tar")
     lab.edit(MIRRORED, "")
+    use_up_inotify(lab)
 
     with evidence_on_failure(lab):
         assert "traffic between nodes" in apply_offline(lab)["steps"][-1]["title"]
@@ -70,3 +86,5 @@ def test_calico_is_installed_offline_and_carries_traffic_between_machines(new_la
         again = apply_offline(lab)
         assert again["steps"] == []
         assert "addon-unchecked" not in [finding["id"] for finding in again["findings"]]
+        lab.config.write_text(lab.config.read_text() + DENY_ALL)
+        assert ids(lab.json("apply", "--bundle=own.tar", "--offline", "--dry-run")) == ["proof-network-policy"]

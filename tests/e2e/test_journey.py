@@ -87,7 +87,7 @@ def test_a_dry_run_is_green_and_changes_no_byte(cluster):
         "images-1.34.3",
         "backup-1.34.3",
         "control-plane-cp-1-1.34.3",
-        *(f"kubelet-{node}-1.34.3" for node in NODES),
+        *(f"kubelet-{node}-1.34.3" for node in ("w-1", "w-2", "cp-1")),
         "proof",
     ]
     assert {node: cluster.files(node) for node in NODES} == before

@@ -86,7 +86,7 @@ def test_an_upgrade_waits_for_a_longer_window_and_then_runs_the_hooks_for_every_
     assert lab.kubewright(*upgrade, "--until", soon, "--yes", check=False).returncode == 130
     assert (lab.versions(), cordoned(lab)) == ({"v1.33.4"}, [])
     lab.change(*upgrade)
-    assert (lab.folder / "hooked").read_text() == "before cp-1\nbefore w-1\nbefore w-2\n"
+    assert (lab.folder / "hooked").read_text() == "before w-1\nbefore w-2\nbefore cp-1\n"
     assert (lab.versions(), lab.ssh("cp-1", "cat /var/tmp/hooked").stdout) == ({"v1.34.3"}, "after cp-1\nback\n")
 
 

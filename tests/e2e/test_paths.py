@@ -39,7 +39,7 @@ def test_one_command_goes_through_three_minors_in_batches_and_keeps_the_operator
     report = lab.change("upgrade", "--to", "1.34.3")
     assert report["path"] == list(VERSIONS[1:])
     drained = [step["hosts"] for step in report["steps"] if step["id"].startswith("kubelet-")]
-    assert drained == [["cp-1"], ["w-1"], ["w-2", "w-3"]] * 3
+    assert drained == [["w-1"], ["w-2", "w-3"], ["cp-1"]] * 3
     assert len([each for each in report["findings"] if each["id"] == "backup-saved"]) == 3
     assert lab.versions() == {"v1.34.3"}
     cordoned = [node["metadata"]["name"] for node in lab.get("nodes")["items"] if node["spec"].get("unschedulable")]

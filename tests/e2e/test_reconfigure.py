@@ -2,10 +2,8 @@
 
 import pytest
 
-from bootstrap.config.dump import dump
-from bootstrap.config.kinds import header
 from tests.e2e.driver import eventually
-from tests.e2e.merging import merged
+from tests.e2e.merging import say
 
 pytestmark = [pytest.mark.lab, pytest.mark.slow]
 
@@ -19,10 +17,6 @@ def lab(cluster):
     yield cluster
     cluster.config.write_text(original)
     apply(cluster)
-
-
-def say(lab, kind="ClusterConfiguration", **fields):
-    lab.config.write_text(merged(lab.config.read_text(), dump(header(kind) | fields)))
 
 
 def flag(name, value):

@@ -5,12 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from bootstrap.config.dump import dump
-from bootstrap.config.kinds import header
 from bootstrap.plan.rehearsal import FOLDER
 from playbooks.module_utils.kw_sandbox import KEEPER
 from tests.e2e.driver import ids
-from tests.e2e.merging import merged
+from tests.e2e.merging import flags, say
 
 pytestmark = [pytest.mark.lab, pytest.mark.slow]
 
@@ -56,15 +54,6 @@ def lab(hosts):
     hosts.config.write_text(config)
     for log in sorted(set(runs.glob("*/*.log")) - earlier):
         print(f"--- {log}\n{log.read_text()[-3000:]}")
-
-
-def say(lab, kind="ClusterConfiguration", **fields):
-    head = {"apiVersion": "kubewright/v1", "kind": kind} if kind == "Cluster" else header(kind)
-    lab.config.write_text(merged(lab.config.read_text(), dump(head | fields)))
-
-
-def flags(**values):
-    return {"extraArgs": [{"name": name.replace("_", "-"), "value": value} for name, value in values.items()]}
 
 
 def audit(lab, level):

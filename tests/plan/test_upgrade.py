@@ -4,12 +4,21 @@ from bootstrap.core.versions import Version
 from tests.checks.host_edits import UP, add_document, containerd, node, set_cluster, set_kubeadm
 from tests.checks.host_edits import set_kubelet as set_kubelet_field
 from tests.facts.recording import recorded
-from tests.facts.running import add_flag, running, set_kubelet, three_control_planes
+from tests.facts.running import add_flag, begin, running, set_kubelet, three_control_planes
 from tests.plan.planned import balanced, ids, note, step
 
 
 def asked(plan, host, kind):
     return step(plan, "stage").variables[host]["validate_config"][kind]
+
+
+def drained(plan):
+    return [each.hosts[0] for each in plan.steps if each.playbook == "roll"]
+
+
+def leave_cordoned(cluster, name):
+    node(cluster, name)["spec"]["unschedulable"] = True
+    node(cluster, name)["metadata"]["annotations"]["kubewright/cordoned"] = "true"
 
 
 def test_one_minor_goes_from_staging_through_a_backup_to_the_proof():
@@ -36,13 +45,30 @@ def test_an_api_server_is_out_of_rotation_while_it_restarts():
     assert order[order.index(f"kubelet-w-1-{UP}") - 1] == f"in-{UP}"
 
 
-def test_a_sole_control_plane_that_an_earlier_run_cordoned_does_not_wait_for_the_workers():
+@pytest.mark.parametrize("left", ["cordoned", "begun"])
+def test_a_sole_control_plane_that_an_earlier_run_left_unfinished_does_not_wait_for_the_workers(left):
     cluster = recorded("upgraded")
     for name in ("cp-1", "w-1"):
         set_kubelet(cluster, name, "1.33.4")
-    node(cluster, "cp-1")["spec"]["unschedulable"] = True
-    node(cluster, "cp-1")["metadata"]["annotations"]["kubewright/cordoned"] = "true"
-    assert [each.hosts[0] for each in cluster.plan().steps if each.playbook == "roll"] == ["cp-1", "w-1"]
+    if left == "begun":
+        begin(cluster, "cp-1", "kubelet")
+    else:
+        leave_cordoned(cluster, "cp-1")
+    assert drained(cluster.plan()) == ["cp-1", "w-1"]
+
+
+def test_a_worker_that_an_earlier_run_cordoned_goes_before_the_control_planes():
+    cluster = balanced()
+    leave_cordoned(cluster, "w-1")
+    plan = cluster.plan(UP)
+    assert drained(plan)[:4] == ["w-1", "cp-1", "cp-2", "cp-3"]
+    assert ids(plan)[ids(plan).index(f"kubelet-cp-3-{UP}") + 1] == f"in-{UP}"
+
+
+def test_only_a_control_planes_kubelet_is_watched_for_its_static_pods():
+    plan = recorded("installed").plan(UP)
+    watched = {name: step(plan, f"kubelet-{name}-{UP}").variables[name]["kubelet"] for name in ("cp-1", "w-1")}
+    assert watched["cp-1"]["runtime"].endswith("containerd.sock") and not watched["w-1"].get("runtime")
 
 
 def test_a_node_that_an_earlier_run_cordoned_goes_first_and_the_operators_cordon_stays():

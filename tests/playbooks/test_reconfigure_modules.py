@@ -82,3 +82,18 @@ def test_every_manifest_is_put_back_when_one_fails(monkeypatch, tmp_path, failin
         )
     assert {path.read_text() for path in tmp_path.iterdir()} == {"old" if failing else "new"}
     assert state["begun"] == ([] if failing else ["unstored a"])
+
+
+REFUSED = (
+    "E0102 03:00:0{}.000000 1 leaderelection.go:448] error retrieving resource lock kube-system/other: "
+    'leases.coordination.k8s.io "other" is forbidden: User "system:kube-scheduler" cannot get resource "leases"\n'
+)
+
+
+def test_a_lease_is_refused_only_if_it_is_refused_again(monkeypatch):
+    logs = iter([REFUSED.format(1)] * 3 + [REFUSED.format(1) + REFUSED.format(4)])
+    monkeypatch.setattr(kw_control_plane.kw_evidence, "gather", lambda: {"kube-scheduler": next(logs)})
+    monkeypatch.setattr(kw_control_plane, "STEADY_SECONDS", 0)
+    kw_control_plane._require_lease("kube-scheduler")
+    with pytest.raises(Failure, match='cannot lead: User "system:kube-scheduler" cannot get'):
+        kw_control_plane._require_lease("kube-scheduler")

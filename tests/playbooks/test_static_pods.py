@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from playbooks.module_utils import kw_static_pods
-from playbooks.module_utils.kw_cri import Container
+from playbooks.module_utils.kw_cri import Container, Cri
 from playbooks.module_utils.kw_pods import COMPONENTS
 
 
@@ -15,7 +15,7 @@ class Node:
     def __init__(self, folder, monkeypatch):
         self.folder, self.stopped, self.touched = folder, [], []
         self.disconnected, self.patched, self.holder, self.journal = [], [], "cp-1_4f1c", ""
-        self.port_is_open, self.servers = True, "https://127.0.0.1:2379"
+        self.port_is_open, self.servers, self.schedulers = True, "https://127.0.0.1:2379", ["kube-scheduler"]
         self.containers = {name: Container(f"{name}-1", name, name, "", True, 0, f"old-{name}") for name in COMPONENTS}
         for name in COMPONENTS:
             (folder / f"{name}.yaml").write_text("old")
@@ -46,6 +46,8 @@ class Node:
         return SimpleNamespace(close=lambda: None)
 
     def _lease(self, url, body=None, **_):
+        if "labelSelector" in url:
+            return 200, json.dumps({"items": [{"metadata": {"name": name}} for name in self.schedulers]})
         self.patched += [(url.rpartition("/")[2], body)] if body else []
         spec = {"holderIdentity": self.holder, "acquireTime": "1970-01-01T00:01:00.250000Z"}
         return 200, json.dumps({"metadata": {"resourceVersion": "7"}, "spec": spec})
@@ -80,7 +82,9 @@ def test_a_mirror_pod_is_touched_only_once_the_old_pod_has_ended(node):
     assert (node.stopped, node.touched) == ([], [(6, "kube-scheduler")])
 
 
-@pytest.mark.parametrize("case", ["ended", "ended, with a new one", "it runs", "the new one leads", "another host"])
+@pytest.mark.parametrize(
+    "case", ["ended", "ended, with a new one", "it runs", "the new one leads", "another host", "a host of that name"]
+)
 def test_a_lease_is_released_only_for_a_holder_that_has_ended(node, case):
     node.replace("kube-scheduler")
     old = node.containers.pop("kube-scheduler")
@@ -89,6 +93,7 @@ def test_a_lease_is_released_only_for_a_holder_that_has_ended(node, case):
     elif case == "it runs":
         node.containers["kube-scheduler"] = old
     node.holder = "cp-10_4f1c" if "another" in case else node.holder
+    node.schedulers += ["kube-scheduler-cp-2"] * ("that name" in case)
     node.wait(1)
     released = ("kube-scheduler", {"metadata": {"resourceVersion": "7"}, "spec": {"holderIdentity": ""}})
     assert node.patched == [released] * ("ended" in case)
@@ -102,6 +107,39 @@ def test_a_pod_that_a_new_kubelet_has_started_anew_is_stopped_once(node):
     for thread in set(threading.enumerate()) - threads:
         thread.join()
     assert [id for _, id in node.stopped] == ["etcd-1"]
+
+
+def test_a_leftover_of_another_uid_stops_nothing(node):
+    node.containers["left"] = node.containers["etcd"]._replace(id="etcd-2", pod_uid="refused", running=False)
+    node.pods = kw_static_pods.StaticPods("unix:///cri")
+    node.wait(5)
+    assert not node.pods._replaced and not node.stopped
+
+
+def test_an_etcd_that_is_slow_to_stop_still_leaves_the_kubelet_time_once_disconnected(node):
+    node.replace("etcd")
+    node.wait(25)
+    del node.containers["etcd"]
+    node.wait(10)
+    assert (node.disconnected, node.stopped) == ([(28, 6443)], [(34, "kube-apiserver-1")])
+
+
+def test_only_the_kubelets_connection_is_closed(monkeypatch):
+    listed = """\
+ESTAB 0 0 10.77.0.11:53542 10.77.0.11:6443 users:(("kubelet",pid=1029,fd=12))
+ESTAB 0 0 [::1]:40100 [::1]:6443 users:(("kube-apiserver",pid=901,fd=80))
+"""
+    asked = []
+    monkeypatch.setattr(kw_static_pods, "attempt", lambda *argv: asked.append(argv) or SimpleNamespace(stdout=listed))
+    kw_static_pods._disconnect_kubelet(6443)
+    assert asked[1:] == [("ss", "--kill", "-tn", "sport = :53542 and dport = :6443")]
+
+
+def test_another_pods_container_is_not_taken_for_a_static_pods():
+    own = Container("1", "etcd", "etcd-cp-1", "kube-system", True, 0, "79423d466d2299c3ff64a5633ce86787")
+    other = Container("2", "etcd", "etcd-0", "kube-system", True, 1, "4b7a24d2-2a34-4602-8316-57f2fe2f58f4")
+    proxy = other._replace(name="kube-proxy")
+    assert Cri.system(SimpleNamespace(containers=lambda: [own, other, proxy]), ["etcd", "kube-proxy"]) == [own, proxy]
 
 
 def test_the_kubelet_is_disconnected_as_soon_as_it_waits_for_the_api_server(node):
@@ -126,7 +164,7 @@ def test_the_api_server_is_stopped_once_if_the_kubelet_cannot_start_the_new_etcd
     node.replace("etcd")
     del node.containers["etcd"]
     node.wait(60)
-    assert node.stopped == [(24, "kube-apiserver-1")]
+    assert node.stopped == [(25, "kube-apiserver-1")]
 
 
 @pytest.mark.parametrize("reason", ["another etcd", "the new etcd starts", "the old etcd runs"])

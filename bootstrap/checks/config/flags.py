@@ -13,6 +13,7 @@ from bootstrap.core.findings import Finding, Severity, finding
 from bootstrap.core.versions import Minor
 from bootstrap.knowledge.base import Knowledge
 from bootstrap.knowledge.component_options import ADMISSION_PLUGIN, CIPHER_SUITE, COMPONENTS, options_of
+from bootstrap.model.host.kubelet_command import stray_word
 
 
 def go_integer(text: str) -> int | None:
@@ -98,6 +99,9 @@ def flag_findings(component: str, flag: Flag, minor: Minor, knowledge: Knowledge
         message = f"{component} will not start: --{flag.name} takes {form.name}, not {given}"
         problem = finding("flag-bad-value", message, form.fix, **flag.at_value)
         yield problem if options.covers(minor) else _doubtful(problem)
+    elif component == "kubelet" and stray_word(f"--{flag.name}={flag.value}"):
+        message = f"kubelet will not start: systemd splits the value of --{flag.name} at its space"
+        yield finding("flag-bad-value", message, "write it without spaces", **flag.at_value)
     elif flag.name == "tls-cipher-suites":
         yield from cipher_findings(component, flag.entries, minor, flag.at_value)
     elif flag.name in ("enable-admission-plugins", "disable-admission-plugins", "admission-control"):

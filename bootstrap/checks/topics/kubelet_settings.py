@@ -8,6 +8,7 @@ from typing import Any
 
 from bootstrap.checks.registry import check
 from bootstrap.checks.removed_settings import config_faults, flag_faults
+from bootstrap.checks.starting_kubelets import starting_kubelets
 from bootstrap.config.kubeadm import kubelet_configuration
 from bootstrap.config.settings import KUBELET, Key, flatten
 from bootstrap.core.documents import mapping_in
@@ -25,6 +26,7 @@ from bootstrap.model.host.kubelet_command import (
     deletion,
     host_files,
     reads_kubeadms_flags,
+    stray_words,
 )
 from bootstrap.model.roster import Host
 from bootstrap.model.settings.difference import difference
@@ -58,6 +60,15 @@ def flags_are_still_taken(change: Change) -> Iterator[Finding]:
                 if not fault.written_by_kubeadm:
                     message = f"{fault.unplaced.message}; the running kubelet has it, but no unit or environment file"
                     yield fault.finding(host=host.address, message=message, fix=RESTART)
+
+
+@check
+def every_word_is_a_flags(change: Change) -> Iterator[Finding]:
+    starting = {kubelet.host for kubelet in starting_kubelets(change)}
+    for host in (host for host in in_cluster(change) if host in starting or kubelet_stops(change, host)):
+        for word, path in stray_words(host.facts):
+            message = f"its kubelet will not start: `{word}` follows a space, and belongs to no flag"
+            yield finding("flag-bad-value", message, "remove that space", host=host.address, file=path)
 
 
 def _cleared(name: str, stops: list[Version]) -> bool:

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from bootstrap.core.memo import once_each
@@ -39,6 +40,19 @@ def configured_flags(host: HostFacts) -> Sequence[Flag]:
     flags = [Flag(name, value, path) for text, path in parts for name, value in parse_flags(_words(text))]
     # Until it has joined, kubeadm has yet to write its file of flags.
     return [flag for flag in flags if flag.file != FLAGS_FILE or host.has_joined]
+
+
+def stray_word(text: str) -> str | None:
+    """systemd splits a variable at its spaces, and the kubelet exits on a word that belongs to no flag."""
+    pairs = pairwise(_words(text))
+    return next((word for before, word in pairs if re.match("-.*=", before) and not word.startswith("-")), None)
+
+
+def stray_words(host: HostFacts) -> list[tuple[str, str]]:
+    """In the operator's own variables, each with its file."""
+    command, variables = _service(host)
+    used = (variables[name] for name in re.findall(r"\$(\w+)", command[0]) if name in variables)
+    return [(word, path) for text, path in used if path != FLAGS_FILE and (word := stray_word(text))]
 
 
 def edited_flags(host: HostFacts, edits: Mapping[str, Sequence[str]]) -> list[tuple[str, str]]:
