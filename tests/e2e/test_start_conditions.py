@@ -43,7 +43,7 @@ def assert_its_fix_clears(lab, id, host, command):
 def test_containerds_folder_on_an_overlay_blocks(lab):
     layers = "lowerdir=/var/layers/lower,upperdir=/var/layers/upper,workdir=/var/layers/work"
     lab.ssh(
-        "w-1", f"cd /var; mkdir -p layers/lower layers/upper layers/work; mount -t overlay -o {layers} none {STORE}"
+        "w-1", f"mkdir /var/layers; cd /var/layers; mkdir lower upper work; mount -t overlay -o {layers} none {STORE}"
     )
     assert [each["host"] for each in found(lab, "overlay-unsupported", APPLY)] == ["w-1"]
     nested = f"lowerdir=/var/layers/lower,upperdir={STORE}/upper,workdir={STORE}/work"
