@@ -240,6 +240,8 @@ class HostFacts:
     memory: int
     free_inotify: int | None
     """The inotify instances that root can still get, counted up to 8."""
+    fixed_conntrack_max: int | None
+    """The kernel's limit, where this host cannot change it, as in a container."""
     clock: tuple[float, float]
     """The least and the most by which its clock can be ahead of the controller's, in seconds."""
     interfaces: tuple[Interface, ...]

@@ -49,6 +49,7 @@ def parse_host(address: str, raw: Mapping[str, Any]) -> host.HostFacts:
         cpus=raw["cpus"],
         memory=int(memory.group(1)) * 1024 if memory else 0,
         free_inotify=raw.get("free_inotify"),
+        fixed_conntrack_max=raw.get("fixed_conntrack_max"),
         clock=(ended - answered, began - asked),
         interfaces=tuple(_interfaces(links)),
         routes=(*_routes(routes, "0.0.0.0/0"), *_routes(json.loads(commands.get("routes6") or "[]"), "::/0")),

@@ -70,3 +70,14 @@ def test_a_kubelet_is_asked_for_its_health_where_it_will_answer():
     for host, ports in (("w-1", ["20496", "20496"]), ("w-2", ["10399", "10248"])):
         task = steps[f"reconfigure-kubelet-{host}"][host]["kubelet"]
         assert [task["health"], task["health_before"]] == [f"http://127.0.0.1:{port}/healthz" for port in ports]
+
+
+@pytest.mark.parametrize("facts", ["bare", "installed"])
+@pytest.mark.parametrize(
+    ("conntrack", "hosts"), [({"maxPerCore": 10}, ["w-1"]), ({"maxPerCore": 10, "min": 262144}, []), ({}, [])]
+)
+def test_a_conntrack_limit_that_a_host_cannot_set_blocks(facts, conntrack, hosts):
+    cluster = recorded(facts)
+    cluster.hosts["w-1"]["fixed_conntrack_max"] = 262144
+    say(cluster, "KubeProxyConfiguration", conntrack={"maxPerCore": 0} | conntrack)
+    assert blocked(cluster, "conntrack-limit-fixed") == hosts

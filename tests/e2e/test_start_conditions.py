@@ -80,6 +80,13 @@ def test_protected_kernel_defaults_block_until_they_are_set(lab):
     assert_its_fix_clears(lab, "kernel-defaults-unset", "w-1", APPLY)
 
 
+def test_a_conntrack_limit_that_a_container_cannot_set_blocks(lab):
+    say(lab, "KubeProxyConfiguration", conntrack={"maxPerCore": 10})
+    assert ids(lab.json("apply", "--dry-run")) == ["conntrack-limit-fixed"]
+    (failure,) = lab.json("apply", "--yes", "--ignore=conntrack-limit-fixed")["failures"]
+    assert "nf_conntrack_max" in failure["cause"]
+
+
 def test_a_kubelet_that_reads_another_config_file_blocks_a_change_to_it(lab):
     own = f"echo KUBELET_EXTRA_ARGS=--config={ELSEWHERE} > /etc/default/kubelet"
     lab.ssh("w-1", f"cp /var/lib/kubelet/config.yaml {ELSEWHERE}; {own}; systemctl restart kubelet")

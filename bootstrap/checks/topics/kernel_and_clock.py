@@ -27,6 +27,7 @@ NETFILTER_XT_MATCH_COMMENT NETFILTER_XT_TARGET_REDIRECT
 """
 V2_CONTROLLERS = ("cpu", "cpuset", "memory", "pids")
 V1_CONTROLLERS = (*V2_CONTROLLERS, "cpuacct", "devices", "freezer")
+CONNTRACK = {"maxPerCore": 32768, "min": 131072}
 BRIDGE = "/proc/sys/net/bridge/bridge-nf-call-iptables"
 FORWARDING = r"^\s*-?net[./](ipv4[./]ip_forward|bridge[./]bridge-nf-call-iptables)\s*=\s*"
 SWAP_OFF = (
@@ -100,6 +101,22 @@ def kernel_suits_kube_proxy(change: Change) -> Iterator[Finding]:
             need = f"Linux 5.13 or newer, not {host.facts.kernel}" if old else f"a kernel with CONFIG_{option}"
             fix = "boot such a kernel, or set `mode: iptables` in the KubeProxyConfiguration"
             yield finding("proxy-mode-unsupported", f"kube-proxy's {mode} mode needs {need}", fix, host=host.address)
+
+
+@check
+def conntrack_limit_can_be_set(change: Change) -> Iterator[Finding]:
+    """kube-proxy sets the limit to `maxPerCore` for each CPU, and at least to `min`, and exits if it cannot."""
+    changed = {("conntrack", "maxPerCore"), ("conntrack", "min")} & set(changed_in_run(change)[PROXY])
+    stored = change.facts.cluster.proxy_configuration if change.facts.cluster and not changed else None
+    given = (stored or change.spec.documents.get(PROXY, {})).get("conntrack") or {}
+    per_core, least = (usual if given.get(name) is None else given[name] for name, usual in CONNTRACK.items())
+    if not (per_core and change.has_kube_proxy):
+        return
+    for host in in_cluster(change) if changed else change.roster.joining:
+        if host.facts.fixed_conntrack_max not in (None, wanted := max(per_core * host.facts.cpus, least)):
+            message = f"kube-proxy would set nf_conntrack_max to {wanted}, and it is read-only here, as in a container"
+            fix = "in the KubeProxyConfiguration:\nconntrack:\n  maxPerCore: 0"
+            yield finding("conntrack-limit-fixed", message, fix, host=host.address)
 
 
 @check

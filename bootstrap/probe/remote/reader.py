@@ -133,6 +133,7 @@ def main(extra_files: list[str], extra_paths: list[str]) -> dict[str, Any]:
         "firewalld": lambda: _firewalld(unit("firewalld")),
         "kernel_config": _kernel_config,
         "free_inotify": _free_inotify,
+        "fixed_conntrack_max": _fixed_conntrack_max,
         "cni_plugin": _cni_plugin,
     }
     raw: dict[str, Any] = {
@@ -213,6 +214,12 @@ def _file_system(path: Path) -> str:
 def _cni_plugin() -> str:
     """Run with no command, a plugin only tells its version."""
     return (os.access(CNI_PLUGIN, os.X_OK) and output(CNI_PLUGIN, name="cni_plugin", stderr=True)) or ""
+
+
+def _fixed_conntrack_max() -> int | None:
+    """Its mode tells, and not the mount: kube-proxy has a /proc/sys of its own."""
+    path = Path("/proc/sys/net/netfilter/nf_conntrack_max")
+    return int(path.read_text()) if path.exists() and not path.stat().st_mode & 0o200 else None
 
 
 def _free_inotify() -> int:
