@@ -108,7 +108,8 @@ def _kubelets(hop: Hop, batch: Sequence[Host], containerd: NewContainerd) -> Ite
     def replace_kubelet(host: Host) -> Action:
         edits = _runtime_edits(hop, host, containerd.get(host.address))
         install = None if binaries.is_installed(host, version) else binaries.installation(host, version)
-        ready, endpoint = WaitNode(host.name, version.tag), host.endpoint if host.control_plane else None
+        new_minor = host.kubelet_version and host.kubelet_version.branch != version.branch
+        ready, endpoint = WaitNode(host.name, version.tag), host.endpoint if host.control_plane and new_minor else None
         return Action(
             f"install kubelet {version}",
             edits.describe(),

@@ -13,7 +13,7 @@ from ..module_utils.kw_inputs import Kubelet
 from ..module_utils.kw_kube import fetch, own_node
 from ..module_utils.kw_module import serve
 from ..module_utils.kw_operations import Operation, Recorded
-from ..module_utils.kw_static_pods import without_waits
+from ..module_utils.kw_static_pods import stop_for_new_kubelet
 
 STEADY_SECONDS = 3
 CRASHES = 2
@@ -22,11 +22,6 @@ READY_SECONDS = 300
 
 
 def restart(task: Kubelet) -> None:
-    with without_waits(task.runtime, interval=0.1):
-        _restart_or_put_back(task)
-
-
-def _restart_or_put_back(task: Kubelet) -> None:
     texts = kw_kubelet_files.edited(task.edit) if task.edit else {}
     # KUBELET stands for an upgrade: a run that finds it begun drains the node, and has kubeadm upgrade it.
     entries: list[Recorded] = [Operation.KUBELET]
@@ -45,6 +40,8 @@ def _restart_or_put_back(task: Kubelet) -> None:
     try:
         if task.install:
             kw_install.install(task.install)
+        if task.runtime:
+            stop_for_new_kubelet(task.runtime)
         since = f"@{int(time.time())}"
         _restart(task.health)
         if task.edit and task.health and task.health != task.health_before:

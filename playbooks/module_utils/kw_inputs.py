@@ -273,7 +273,7 @@ class Kubelet(Data):
     health_before: Optional[str] = None
     """With an edit, `health` once that is put back."""
     runtime: Optional[str] = None
-    """Of a control plane whose static pods it may start anew."""
+    """Of a control plane whose kubelet is of another minor, and so starts every static pod anew."""
 
 
 @dataclass(frozen=True)

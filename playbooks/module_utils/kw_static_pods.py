@@ -5,8 +5,6 @@
 - Before it starts a new etcd, the kubelet deletes the mirror pod, through an API server that waits 34 s for etcd.
 - An API server that is told to stop closes its port, and then waits for its watches until it is killed 30 s later.
 - A new controller manager or scheduler waits 15 s for the lease of the old one, which does not give it up.
-- A kubelet of another minor gives each static pod a new uid, and starts it 2 s before it stops the old one. It finds
-  its ports taken, and after a second such failure it is held back for up to 40 s.
 """
 
 from __future__ import annotations
@@ -24,7 +22,7 @@ from .kw_cri import Container, Cri
 from .kw_evidence import journal
 from .kw_host import Failure, attempt, log, read
 from .kw_kube import MANIFESTS, as_admin, exchange, flag, own_server
-from .kw_pods import COMPONENTS, LEADERS, present
+from .kw_pods import COMPONENTS, LEADERS, present, stop
 
 API_SERVER = "kube-apiserver"
 RETRY_SECONDS = 16
@@ -33,8 +31,6 @@ RECONNECT_SECONDS = 5
 """For the kubelet to start the new etcd, once its request has failed."""
 REQUEST_SECONDS = 5
 """For the requests that an API server had taken before it closed its port."""
-ORPHAN_SECONDS = 2
-"""The kubelet's own grace for a pod that it does not know."""
 
 
 class Replacement(NamedTuple):
@@ -43,7 +39,7 @@ class Replacement(NamedTuple):
 
 
 @contextmanager
-def without_waits(runtime: str | None, interval: float = 0.4) -> Iterator[None]:
+def without_waits(runtime: str | None) -> Iterator[None]:
     """Whatever goes wrong in here only leaves a wait as long as it was."""
     over = threading.Event()
 
@@ -51,7 +47,7 @@ def without_waits(runtime: str | None, interval: float = 0.4) -> Iterator[None]:
         while not over.is_set():
             with suppress(Failure, OSError, ValueError):
                 pods.look(time.monotonic())
-            over.wait(interval)
+            over.wait(0.4)
 
     with suppress(OSError, ValueError):
         if runtime:
@@ -62,6 +58,20 @@ def without_waits(runtime: str | None, interval: float = 0.4) -> Iterator[None]:
         over.set()
 
 
+def stop_for_new_kubelet(runtime: str) -> None:
+    """A kubelet of another minor gives each static pod a new uid, and starts it 2 s before it stops the old one.
+
+    The new pod finds its ports taken, and may be held back for 40 s.
+    """
+    # Unlike one that is stopped, systemd starts this one again even if the run ends here.
+    attempt("systemctl", "kill", "kubelet")
+    for name in reversed(present()):
+        with suppress(Failure, OSError, ValueError):
+            stop(runtime, [name])
+            if name in LEADERS:
+                _release_lease(runtime, name)
+
+
 class StaticPods:
     def __init__(self, runtime: str) -> None:
         self._runtime = runtime
@@ -70,7 +80,6 @@ class StaticPods:
         self._newest: dict[str, Container] = {}
         self._replaced: dict[str, Replacement] = {}
         self._closed_since: float | None = None
-        self._first_uids: set[str] = set()
         self._disconnected_at: dict[Replacement, float] = {}
         self._stopped_for: Replacement | None = None
 
@@ -82,12 +91,6 @@ class StaticPods:
             if text != before and name in self._newest:
                 self._replaced[name], self._closed_since = Replacement(self._newest[name], now), None
         self._newest.update((container.name, container) for container in containers)
-        self._first_uids = self._first_uids or {container.pod_uid for container in containers}
-        new_uids = {each.pod: each.pod_uid for each in containers if each.pod_uid not in self._first_uids}
-        for old in containers:
-            if old.running and old.pod_uid != new_uids.get(old.pod, old.pod_uid) and old.name not in self._replaced:
-                self._replaced[old.name] = Replacement(old, now)
-                threading.Thread(target=self._stop_orphan, args=(old,), daemon=True).start()
         for name, replacement in list(self._replaced.items()):
             self._help(name, replacement, containers, now)
 
@@ -101,7 +104,7 @@ class StaticPods:
             self._fail_kubelets_request(replacement, now)
         else:
             if name in LEADERS:
-                self._release_lease(old)
+                _release_lease(self._runtime, name)
             if not _touch_mirror_pod(old):
                 del self._replaced[name]
 
@@ -116,21 +119,6 @@ class StaticPods:
             self._stopped_for = replacement
             self._stop(self._newest[API_SERVER], "it had no etcd, and the kubelet waited for its answer")
 
-    def _release_lease(self, old: Container) -> None:
-        """The lease is read before the runtime is asked, and written only if it is still the same."""
-        name = old.name
-        url, tls = f"{own_server()}/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/{name}", as_admin()
-        status, text = exchange(url, tls=tls, timeout=1)
-        lease = json.loads(text) if status == 200 else {}
-        holder = lease.get("spec", {}).get("holderIdentity") or ""
-        if holder.rpartition("_")[0] != socket.gethostname() or not _is_the_only(old):
-            return
-        acquired = datetime.fromisoformat(lease["spec"]["acquireTime"].replace("Z", "+00:00")).timestamp()
-        if not any(each.running and each.created / 1e9 <= acquired for each in Cri(self._runtime).system([name])):
-            same = {"resourceVersion": lease["metadata"]["resourceVersion"]}
-            exchange(url, {"metadata": same, "spec": {"holderIdentity": ""}}, tls=tls, timeout=1, method="PATCH")
-            log.append(f"released the lease of the old {name}, which has ended")
-
     def _closed_for(self, now: float) -> float:
         try:
             socket.create_connection((self._server.hostname, self._server.port or 443), 1).close()
@@ -139,13 +127,9 @@ class StaticPods:
             self._closed_since = self._closed_since or now
         return now - (self._closed_since or now)
 
-    def _stop_orphan(self, old: Container) -> None:
-        with suppress(Failure, OSError, ValueError):
-            self._stop(old, "the kubelet had started it anew", ORPHAN_SECONDS)
-
-    def _stop(self, container: Container, reason: str, grace: int = 0) -> None:
-        Cri(self._runtime).stop(container.id, grace)
-        log.append(f"stopped {container.name}: {reason}")
+    def _stop(self, container: Container, reason: str) -> None:
+        Cri(self._runtime).stop(container.id, 0)
+        log.append(f"stopped {API_SERVER}: {reason}")
 
 
 def _disconnect_kubelet(port: int) -> None:
@@ -156,11 +140,26 @@ def _disconnect_kubelet(port: int) -> None:
             log.append(f"closed the kubelet's connection to {API_SERVER}, which had no etcd")
 
 
-def _is_the_only(old: Container) -> bool:
+def _release_lease(runtime: str, name: str) -> None:
+    """The lease is read before the runtime is asked, and written only if it is still the same."""
+    url, tls = f"{own_server()}/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/{name}", as_admin()
+    status, text = exchange(url, tls=tls, timeout=1)
+    lease = json.loads(text) if status == 200 else {}
+    holder = lease.get("spec", {}).get("holderIdentity") or ""
+    if holder.rpartition("_")[0] != socket.gethostname() or not _is_the_only(name):
+        return
+    acquired = datetime.fromisoformat(lease["spec"]["acquireTime"].replace("Z", "+00:00")).timestamp()
+    if not any(each.running and each.created / 1e9 <= acquired for each in Cri(runtime).system([name])):
+        same = {"resourceVersion": lease["metadata"]["resourceVersion"]}
+        exchange(url, {"metadata": same, "spec": {"holderIdentity": ""}}, tls=tls, timeout=1, method="PATCH")
+        log.append(f"released the lease of the old {name}, which has ended")
+
+
+def _is_the_only(name: str) -> bool:
     """A lease names its holder by the hostname, which two control planes may share."""
-    url = f"{own_server()}/api/v1/namespaces/{old.namespace}/pods?labelSelector=component%3D{old.name}"
+    url = f"{own_server()}/api/v1/namespaces/kube-system/pods?labelSelector=component%3D{name}"
     status, text = exchange(url, tls=as_admin(), timeout=1)
-    return status == 200 and all(pod["metadata"]["name"] == old.pod for pod in json.loads(text)["items"])
+    return status == 200 and len(json.loads(text)["items"]) <= 1
 
 
 def _has_other_etcd() -> bool:

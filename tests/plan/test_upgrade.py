@@ -65,10 +65,12 @@ def test_a_worker_that_an_earlier_run_cordoned_goes_before_the_control_planes():
     assert ids(plan)[ids(plan).index(f"kubelet-cp-3-{UP}") + 1] == f"in-{UP}"
 
 
-def test_only_a_control_planes_kubelet_is_watched_for_its_static_pods():
+def test_static_pods_are_stopped_only_for_a_control_planes_kubelet_of_another_minor():
     plan = recorded("installed").plan(UP)
     watched = {name: step(plan, f"kubelet-{name}-{UP}").variables[name]["kubelet"] for name in ("cp-1", "w-1")}
     assert watched["cp-1"]["runtime"].endswith("containerd.sock") and not watched["w-1"].get("runtime")
+    patched = step(running("1.34.0").plan(UP), f"kubelet-cp-1-{UP}")
+    assert not patched.variables["cp-1"]["kubelet"].get("runtime")
 
 
 def test_a_node_that_an_earlier_run_cordoned_goes_first_and_the_operators_cordon_stays():

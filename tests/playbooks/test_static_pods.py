@@ -1,7 +1,6 @@
 """When the kubelet's waits are ended. The runtime's and the API server's answers are written."""
 
 import json
-import threading
 from types import SimpleNamespace
 
 import pytest
@@ -99,21 +98,14 @@ def test_a_lease_is_released_only_for_a_holder_that_has_ended(node, case):
     assert node.patched == [released] * ("ended" in case)
 
 
-def test_a_pod_that_a_new_kubelet_has_started_anew_is_stopped_once(node):
-    threads = set(threading.enumerate())
-    node.containers["anew"] = node.containers["etcd"]._replace(id="etcd-2", pod_uid="new", running=False)
-    node.containers["another"] = Container("other-1", "kube-scheduler", "gpu-scheduler", "", True, 9, "other")
-    node.wait(5)
-    for thread in set(threading.enumerate()) - threads:
-        thread.join()
-    assert [id for _, id in node.stopped] == ["etcd-1"]
-
-
-def test_a_leftover_of_another_uid_stops_nothing(node):
-    node.containers["left"] = node.containers["etcd"]._replace(id="etcd-2", pod_uid="refused", running=False)
-    node.pods = kw_static_pods.StaticPods("unix:///cri")
-    node.wait(5)
-    assert not node.pods._replaced and not node.stopped
+def test_before_a_new_kubelet_the_leases_are_released_while_the_api_server_runs(node, monkeypatch):
+    done = []
+    monkeypatch.setattr(kw_static_pods, "attempt", lambda *argv: done.append(" ".join(argv)))
+    monkeypatch.setattr(
+        kw_static_pods, "stop", lambda _, names: done.append((node.containers.pop(*names).name, len(node.patched)))
+    )
+    kw_static_pods.stop_for_new_kubelet("unix:///cri")
+    assert done == ["systemctl kill kubelet", *zip(reversed(COMPONENTS), (0, 1, 2, 2), strict=True)]
 
 
 def test_an_etcd_that_is_slow_to_stop_still_leaves_the_kubelet_time_once_disconnected(node):
