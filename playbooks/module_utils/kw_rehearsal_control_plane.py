@@ -220,6 +220,9 @@ class ControlPlaneCopy:
         }
         if (port := self._flag(name, "secure-port")).isdecimal():
             own["secure-port"] = str(unprivileged(int(port)))
+        if name == MANAGER and not any(word.startswith("--kube-api-") for word in self._words(name)):
+            # At the usual rate its controllers take 5 s to get their tokens.
+            own["kube-api-burst"] = "300"
         words = [word for word in self._words(name) if word.lstrip("-").partition("=")[0] not in own]
         variables = self._container(name).get("env", ())
         return sandbox.start(
