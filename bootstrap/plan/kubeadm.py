@@ -1,5 +1,6 @@
 """kubeadm's command lines and configs."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from bootstrap.config.convert import for_release
@@ -59,13 +60,21 @@ def upgrade(change: Change, host: Host, version: Version, *, first: bool) -> Kub
         document, part = dict(change.spec.documents["UpgradeConfiguration"]), "apply" if first else "node"
         own = {"ignorePreflightErrors": ignored} | ({"patches": {"directory": folder}} if folder else {})
         document[part] = own | dict(document.get(part, {}))
+        document[part]["ignorePreflightErrors"] = _passed_over(change, document[part]["ignorePreflightErrors"], first)
         config = dump(document)
     else:
         argv += patches_flags(folder, version) or [f"--patches={folder}"] * bool(folder)
+        ignored = _passed_over(change, ignored, first)
         argv += [f"--ignore-preflight-errors={','.join(ignored)}"] * bool(ignored)
     operation = Operation.UPGRADE if host.control_plane else Operation.KUBELET_CONFIG.of(version)
     runtime = host.endpoint if host.control_plane else None
     return Kubeadm(argv, operation, config, [Operation.PROOF], keep_kubelet_for=version.tag, runtime=runtime)
+
+
+def _passed_over(change: Change, listed: Sequence[str], applies: bool) -> list[str]:
+    """`upgrade apply` fails its checks of CoreDNS where there is none, disabled or not. It takes `all` only alone."""
+    lacks_coredns = applies and not change.has_coredns and "all" not in map(str.lower, listed)
+    return [*listed, *["CoreDNSUnsupportedPlugins", "CoreDNSMigration"] * lacks_coredns]
 
 
 def patches_flags(folder: str | None, version: Version) -> list[str]:

@@ -70,7 +70,9 @@ def _replace(node: str) -> None:
         return None
 
     if pod := until(crashed, 120, 1):
-        said = attempt(*kubectl_command("logs", "-nkube-system", "--previous", "--tail=20", pod)).stdout.strip()
+        # The kubelet may have removed the container before, if the newest has ended too.
+        asked = (kubectl_command("logs", "-nkube-system", f"--previous={x}", "--tail=20", pod) for x in (False, True))
+        said = "".join(attempt(*command).stdout for command in asked).strip()
         raise Failure(f"it exits on {node}: {kw_evidence.last_error(said) or said.rpartition(chr(10))[2]}")
     log.append(f"kube-proxy was restarted on {node}")
 

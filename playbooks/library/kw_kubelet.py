@@ -52,7 +52,7 @@ def restart(task: Kubelet) -> None:
         if ready := task.ready:
             until(lambda: kw_nodes.require_ready(own_node(ready.node), ready.version), READY_SECONDS)
     except Failure as failure:
-        reason = (since and kw_evidence.last_error(kw_evidence.journal("kubelet", since))) or str(failure)
+        reason = (since and kw_evidence.last_error(kw_evidence.journal("kubelet", since, 1000))) or str(failure)
         kw_rollback.put_back(task.label)
         if task.edit:
             with kw_state.editing() as state:

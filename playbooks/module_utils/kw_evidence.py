@@ -38,15 +38,16 @@ ERRORS = {
 }
 
 
-def journal(unit: str, since: str = "-10min") -> str:
+def journal(unit: str, since: str = "-10min", lines: int = 80) -> str:
     return attempt(
-        "journalctl", "--no-pager", "--output=cat", "--lines=80", f"--unit={unit}", f"--since={since}"
+        "journalctl", "--no-pager", "--output=cat", f"--lines={lines}", f"--unit={unit}", f"--since={since}"
     ).stdout
 
 
 def last_error(text: str) -> str | None:
     """The line with which a program gave up."""
-    lines = re.findall(r'(?m)^(?:.*"command failed" err=|Error: |F\d{4} .*?\] |panic: )(.+)', text)
+    said = '.*"(?:command failed|Failed to start ContainerManager)" err='
+    lines = re.findall(rf"(?m)^(?:{said}|Error: |F\d{{4}} .*?\] |panic: )(.+)", text)
     return str(lines[-1]).strip('"').replace('\\"', '"') if lines else None
 
 

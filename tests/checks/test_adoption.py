@@ -24,7 +24,9 @@ def test_an_upgrade_does_not_bring_back_a_removed_addon(kind, section):
     adopt(cluster)
     assert cluster.spec().get("ClusterConfiguration", section, "disabled") is True
     assert seen(cluster, "addon-reinstalled", UP) == []
-    assert "reconfigure-store" in [step.id for step in cluster.plan(UP).steps]
+    steps = {step.id: step for step in cluster.plan(UP).steps}
+    assert "reconfigure-store" in steps
+    assert ("CoreDNSMigration" in str(steps[f"control-plane-cp-1-{UP}"].variables)) == (section == "dns")
 
 
 def test_a_windows_node_is_left_out_and_blocks_nothing():

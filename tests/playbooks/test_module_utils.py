@@ -288,3 +288,8 @@ def test_a_port_is_told_from_one_that_another_program_listens_on():
     with socket.create_server(("127.0.0.1", 0)) as server, subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other:
         port = server.getsockname()[1]
         assert [port in listening_ports(str(pid)) for pid in (os.getpid(), other.pid)] == [True, False]
+
+
+def test_a_kubelet_whose_container_manager_does_not_start_has_said_why():
+    said = 'E0102 kubelet.go:1643] "Failed to start ContainerManager" err="invalid kernel flag: kernel/panic_on_oops"\n'
+    assert kw_evidence.last_error(said) == "invalid kernel flag: kernel/panic_on_oops"
