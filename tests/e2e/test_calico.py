@@ -2,6 +2,7 @@
 
 import json
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 import yaml
@@ -14,6 +15,7 @@ pytestmark = [pytest.mark.lab, pytest.mark.slow, pytest.mark.needs(f"calico-{VER
 NODES = ("cp-1", "w-1")
 MIRRORED = f'quay.io: "{site.REGISTRY_URL}", '
 NOT_BUILT = ("apiServer", "goldmane", "whisker")
+MAPPINGS = Path("/proc/sys/vm/max_map_count")
 DENY_ALL = """---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -69,6 +71,9 @@ def use_up_inotify(lab):
     lab.ssh("w-1", next(each["fix"] for each in report["findings"] if each["id"] == "inotify-exhausted"))
 
 
+@pytest.mark.skipif(
+    not MAPPINGS.exists() or int(MAPPINGS.read_text()) < 262144, reason="vm.max_map_count is too low; see docs/lab.md"
+)
 def test_calico_is_installed_offline_and_carries_traffic_between_machines(new_lab):
     lab = new_lab(1, 1, versions=("1.33.4",), machines=dict.fromkeys(NODES, "stock"))
     add_calico(lab)
