@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from tests.e2e.driver import ids
+from tests.e2e.merging import say
 from tests.lab import mirror, site
 
 VERSION = "v3.31.7"
@@ -15,6 +16,7 @@ pytestmark = [pytest.mark.lab, pytest.mark.slow, pytest.mark.needs(f"calico-{VER
 NODES = ("cp-1", "w-1")
 MIRRORED = f'quay.io: "{site.REGISTRY_URL}", '
 NOT_BUILT = ("apiServer", "goldmane", "whisker")
+DRY_RUN = ("apply", "--bundle=own.tar", "--offline", "--dry-run")
 MAPPINGS = Path("/proc/sys/vm/max_map_count")
 DENY_ALL = """---
 apiVersion: networking.k8s.io/v1
@@ -66,7 +68,7 @@ def apply_offline(lab):
 def use_up_inotify(lab):
     """The limit is the whole kernel's, so only a machine can show it."""
     lab.ssh("w-1", "sysctl -w fs.inotify.max_user_instances=1")
-    report = lab.json("apply", "--bundle=own.tar", "--offline", "--dry-run")
+    report = lab.json(*DRY_RUN)
     assert ids(report) == ["inotify-exhausted"]
     lab.ssh("w-1", next(each["fix"] for each in report["findings"] if each["id"] == "inotify-exhausted"))
 
@@ -91,5 +93,7 @@ def test_calico_is_installed_offline_and_carries_traffic_between_machines(new_la
         again = apply_offline(lab)
         assert again["steps"] == []
         assert "addon-unchecked" not in [finding["id"] for finding in again["findings"]]
+        say(lab, "KubeletConfiguration", maxPods=77)
+        assert lab.json(*DRY_RUN, "--rehearse")["verdict"] == "proven"
         lab.config.write_text(lab.config.read_text() + DENY_ALL)
-        assert ids(lab.json("apply", "--bundle=own.tar", "--offline", "--dry-run")) == ["proof-network-policy"]
+        assert ids(lab.json(*DRY_RUN)) == ["proof-network-policy"]
