@@ -53,7 +53,7 @@ def last_error(text: str) -> str | None:
 
 def refused_lease(text: str) -> str | None:
     """A component that may not have its lease is healthy, does no work, and logs nothing but this."""
-    refusal = re.search(r"leaderelection\.go.*? is forbidden: (.*)", text.strip().rpartition("\n")[2])
+    refusal = re.search(r"leaderelection\.go.*?: (.*(is forbidden|not found).*)", text.strip().rpartition("\n")[2])
     return refusal and f"it cannot lead: {refusal[1]}"
 
 

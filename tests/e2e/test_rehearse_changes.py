@@ -156,8 +156,8 @@ def test_a_reconfigure_is_refused_for_a_listed_file_and_a_kubelet_and_changes_no
 
 
 def test_a_scheduler_that_may_not_lead_is_refused_or_else_put_back(lab):
-    say(lab, scheduler=flags(leader_elect_resource_name="other"))
-    assert_refused(report_of(lab, *REHEARSE), ("cp-1", "kube-scheduler", "cannot lead", "leases"))
+    say(lab, scheduler=flags(leader_elect_resource_namespace="other"))
+    assert_refused(report_of(lab, *REHEARSE), ("cp-1", "kube-scheduler", "cannot lead", "not found"))
     (failure,) = report_of(lab, "apply", "--yes", "--no-rehearse")["failures"]
     assert "put back" in failure["cause"] and "cannot lead" in failure["cause"]
 

@@ -85,7 +85,7 @@ def test_every_manifest_is_put_back_when_one_fails(monkeypatch, tmp_path, failin
 
 
 REFUSED = (
-    "E0102 03:00:0{}.000000 1 leaderelection.go:448] error retrieving resource lock kube-system/other: "
+    "E0102 03:00:0{}.000000 1 leaderelection.go:436] error retrieving resource lock default/other: "
     'leases.coordination.k8s.io "other" is forbidden: User "system:kube-scheduler" cannot get resource "leases"\n'
 )
 
@@ -95,5 +95,5 @@ def test_a_lease_is_refused_only_if_it_is_refused_again(monkeypatch):
     monkeypatch.setattr(kw_control_plane.kw_evidence, "gather", lambda: {"kube-scheduler": next(logs)})
     monkeypatch.setattr(kw_control_plane, "STEADY_SECONDS", 0)
     kw_control_plane._require_lease("kube-scheduler")
-    with pytest.raises(Failure, match='cannot lead: User "system:kube-scheduler" cannot get'):
+    with pytest.raises(Failure, match='cannot lead: leases.* User "system:kube-scheduler" cannot get'):
         kw_control_plane._require_lease("kube-scheduler")
