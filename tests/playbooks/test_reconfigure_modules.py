@@ -95,5 +95,5 @@ def test_a_lease_is_refused_only_if_it_is_refused_again(monkeypatch):
     monkeypatch.setattr(kw_control_plane.kw_evidence, "gather", lambda: {"kube-scheduler": next(logs)})
     monkeypatch.setattr(kw_control_plane, "STEADY_SECONDS", 0)
     kw_control_plane._require_lease("kube-scheduler")
-    with pytest.raises(Failure, match='cannot lead: leases.* User "system:kube-scheduler" cannot get'):
+    with pytest.raises(Failure, match=r'cannot lead: leases.* User "system:kube-scheduler" cannot get'):
         kw_control_plane._require_lease("kube-scheduler")
