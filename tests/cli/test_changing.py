@@ -240,7 +240,7 @@ def test_apply_never_takes_a_cluster_back(site_of, kubewright):
 
 def test_workers_are_chosen_by_name_and_the_rest_wait(site, kubewright):
     ids = [step["id"] for step in kubewright(f"{UPGRADE} --nodes w-2 --dry-run")[1]["steps"]]
-    assert ids[-3:] == [f"kubelet-cp-1-{UP}", f"waiting-{UP}", "proof"]
+    assert ids[-4:] == [f"kubelet-w-2-{UP}", f"kubelet-cp-1-{UP}", f"waiting-{UP}", "proof"]
 
 
 @pytest.mark.parametrize(("fatal", "others"), [(False, "done"), (True, "stopped")])
